@@ -1,0 +1,79 @@
+#include "collector/analysis/roles.h"
+
+#include "collector/analysis/names.h"
+#include "collector/base/memory.h"
+
+#include <fnmatch.h>
+#include <stdbool.h>
+
+static const char *const runtime_objects[] = {
+    "*/libcuda.so*", "*/libcudart*",   "*/libcupti*",   "*/libnvidia-*",    "*/libgomp*",
+    "*/libacc*.so",  "*/libnvomp*",    "*/libomp*",     "*/libcudadevice*", "*/libnvhpc*",
+    "*/libc.so*",    "*/libc-2.*",     "*/ld-*.so*",    "*/libpthread*",    "*/libstdc++*",
+    "*/libffi*",     "*/libpython*",   "*/bin/python*", "*/lib-dynload/*",  "linux-vdso*",
+    NULL,
+};
+
+/* The static CUDA runtime and nvcc's launchers are inside the user's own executable. */
+static const char *const runtime_functions[] = {
+    "libcudart_static_*", "__cudart*",  "cudart::*", "__cuda[A-Z]*", "*__device_stub_*",
+    "cudaError cuda*",    "__sti____cuda*", "_start",    NULL,
+};
+
+static const char *const runtime_files[] = {"*/cuda_runtime*.h", "*/crt/*.h", "*.stub.c", NULL};
+
+static const char *const library_objects[] = {
+    "*/site-packages/*", "*/dist-packages/*", "/usr/lib*",      "/lib*",
+    "/usr/local/cuda*",  "/opt/nvidia/*",     "*/libcublas*",   "*/libcudnn*",
+    "*/libcufft*",       "*/libcurand*",      "*/libcusolver*", "*/libcusparse*",
+    "*/libnccl*",        "*/libtorch*",       "*/libc10*",      "*/__triton_launcher*",
+    "*/cuda_utils*.so",  NULL,
+};
+
+static const char *const library_functions[] = {"std::*", "thrust::*", "cub::*", "cuda::*", NULL};
+
+static const char *const library_files[] = {"/usr/include/*", "/usr/local/cuda*", NULL};
+
+static bool matches(const char *text, const char *const *patterns) {
+    for (; text && *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+/* A C name such as cudaMalloc, with no source. A user's C++ cudaSetup() has parentheses. */
+static bool is_runtime_api(struct place place) {
+    return place.function && !place.file && fnmatch("cuda[A-Z]*", place.function, 0) == 0 &&
+           !strchr(place.function, '(');
+}
+
+/* nvcc gives each kernel a host function of the same name, which calls a stub named after it. */
+static bool is_launcher(const char *bare, const char *callee) {
+    const char *stub = callee ? strstr(callee, "__device_stub_") : NULL;
+    if (!bare || !stub)
+        return false;
+    char *word = xstrndup(bare, strcspn(bare, "<"));
+    const char *colon = strrchr(word, ':');
+    const char *name = colon ? colon + 1 : word;
+    char *mangled = xasprintf("%zu%s", strlen(name), name);
+    const char *rest = stub + strlen("__device_stub_");
+    bool found = strstr(rest, mangled) ||
+                 (starts_with(rest, name) && strchr("<(", rest[strlen(name)]) != NULL);
+    free(mangled);
+    free(word);
+    return found;
+}
+
+const char *role_of_frame(struct place place, const char *callee) {
+    char *bare = place.function ? name_bare(place.function) : NULL;
+    const char *role = "user";
+    if (!place.object || matches(place.object, runtime_objects) ||
+        matches(place.function, runtime_functions) || matches(place.file, runtime_files) ||
+        is_runtime_api(place) || is_launcher(bare, callee))
+        role = "runtime";
+    else if (matches(place.object, library_objects) || matches(bare, library_functions) ||
+             matches(place.file, library_files))
+        role = "library";
+    free(bare);
+    return role;
+}

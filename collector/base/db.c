@@ -1,0 +1,114 @@
+#include "collector/base/db.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void db_fail(struct db *db, const char *format, ...) {
+    if (!db_ok(db))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(db->error, sizeof db->error, format, arguments);
+    va_end(arguments);
+}
+
+void db_fail_from_sqlite(struct db *db) {
+    int code = sqlite3_errcode(db->handle) & 0xff;
+    int cause = sqlite3_system_errno(db->handle);
+    if (code == SQLITE_CORRUPT)
+        db_fail(db, "the file is damaged or cut short");
+    else if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && cause)
+        db_fail(db, "%s: %s", sqlite3_errmsg(db->handle), strerror(cause));
+    else
+        db_fail(db, "%s", sqlite3_errmsg(db->handle));
+}
+
+bool db_open(struct db *db, const char *path, int flags) {
+    *db = (struct db){.statements = KEYMAP_OF(sqlite3_stmt *)};
+    if (sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+        db_fail_from_sqlite(db);
+    return db_ok(db);
+}
+
+static void finalize(void *statement) {
+    sqlite3_finalize(*(sqlite3_stmt **)statement);
+}
+
+void db_forget_statements(struct db *db) {
+    keymap_clear(&db->statements, finalize);
+}
+
+void db_close(struct db *db) {
+    db_forget_statements(db);
+    sqlite3_close(db->handle);
+    db->handle = NULL;
+}
+
+void db_script(struct db *db, const char *sql) {
+    if (db_ok(db) && sqlite3_exec(db->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
+        db_fail_from_sqlite(db);
+}
+
+void db_bind_int(sqlite3_stmt *statement, int index, int64_t value) {
+    if (value == UNKNOWN)
+        sqlite3_bind_null(statement, index);
+    else
+        sqlite3_bind_int64(statement, index, value);
+}
+
+sqlite3_stmt *db_query(struct db *db, const char *sql, const int64_t *ints,
+                       const char *const *texts) {
+    if (!db_ok(db))
+        return NULL;
+    sqlite3_stmt **statement = keymap_get(&db->statements, sql, strlen(sql), NULL);
+    if (!*statement && sqlite3_prepare_v2(db->handle, sql, -1, statement, NULL) != SQLITE_OK) {
+        db_fail_from_sqlite(db);
+        return NULL;
+    }
+    sqlite3_reset(*statement);
+    int count = ints || texts ? sqlite3_bind_parameter_count(*statement) : 0;
+    for (int index = 1; index <= count; index++) {
+        const char *name = sqlite3_bind_parameter_name(*statement, index);
+        bool is_text = name && name[0] == ':';
+        if (is_text && texts)
+            sqlite3_bind_text(*statement, index, *texts++, -1, SQLITE_STATIC);
+        else if (!is_text && ints)
+            db_bind_int(*statement, index, *ints++);
+    }
+    return *statement;
+}
+
+bool db_next(struct db *db, sqlite3_stmt *statement) {
+    if (!db_ok(db))
+        return false;
+    int code = sqlite3_step(statement);
+    if (code == SQLITE_ROW)
+        return true;
+    if (code != SQLITE_DONE)
+        db_fail_from_sqlite(db);
+    sqlite3_reset(statement);
+    return false;
+}
+
+int64_t db_run(struct db *db, const char *sql, const int64_t *ints, const char *const *texts) {
+    db_next(db, db_query(db, sql, ints, texts));
+    return db_ok(db) ? sqlite3_last_insert_rowid(db->handle) : 0;
+}
+
+int64_t db_value(struct db *db, const char *sql, const int64_t *ints) {
+    sqlite3_stmt *row = db_query(db, sql, ints, NULL);
+    int64_t value = db_next(db, row) ? db_int(row, 0) : UNKNOWN;
+    sqlite3_reset(row);
+    return value;
+}
+
+int64_t db_int(sqlite3_stmt *row, int column) {
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? UNKNOWN
+                                                           : sqlite3_column_int64(row, column);
+}
+
+const char *db_text(sqlite3_stmt *row, int column) {
+    return (const char *)sqlite3_column_text(row, column);
+}

@@ -1,0 +1,57 @@
+/* SQLite with prepared statements kept, and the first error kept for whoever checks at the end. */
+#pragma once
+
+#include "collector/base/keymap.h"
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+#define UNKNOWN INT64_MIN /* an integer that is NULL in SQL */
+
+/* A statement's ? parameters take INTS in order, and its :named ones TEXTS. */
+#define INTS(...) ((const int64_t[]){__VA_ARGS__})
+#define TEXTS(...) ((const char *const[]){__VA_ARGS__})
+
+struct db {
+    sqlite3 *handle;
+    struct keymap statements;
+    char error[512]; /* once set, nothing more is run */
+};
+
+static inline bool db_ok(const struct db *db) {
+    return !db->error[0];
+}
+
+static inline int64_t id_or_unknown(int64_t id) {
+    return id ? id : UNKNOWN;
+}
+
+void db_fail(struct db *db, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Keeps SQLite's own account of what just failed. */
+void db_fail_from_sqlite(struct db *db);
+
+/* `db` needs db_close whether or not this succeeds. */
+bool db_open(struct db *db, const char *path, int flags);
+void db_close(struct db *db);
+
+/* Finalises every statement, so that none holds a read open. */
+void db_forget_statements(struct db *db);
+
+void db_script(struct db *db, const char *sql);
+
+/* A statement for db_next, owned by `db`. The texts must outlive its use. */
+sqlite3_stmt *db_query(struct db *db, const char *sql, const int64_t *ints,
+                       const char *const *texts);
+bool db_next(struct db *db, sqlite3_stmt *statement);
+
+/* Runs a statement that yields no rows, and returns the id of the last row inserted. */
+int64_t db_run(struct db *db, const char *sql, const int64_t *ints, const char *const *texts);
+
+/* The first column of the first row. */
+int64_t db_value(struct db *db, const char *sql, const int64_t *ints);
+
+int64_t db_int(sqlite3_stmt *row, int column);
+const char *db_text(sqlite3_stmt *row, int column);
+
+void db_bind_int(sqlite3_stmt *statement, int index, int64_t value);

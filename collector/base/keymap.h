@@ -1,0 +1,23 @@
+/* A map from any bytes to a zero-filled value of fixed size, which never moves. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct keymap {
+    size_t value_bytes;
+    struct htab *table;
+};
+
+#define KEYMAP_OF(type) ((struct keymap){.value_bytes = sizeof(type)})
+
+/* The value, or NULL. A struct used as a key must have no padding. */
+void *keymap_find(const struct keymap *map, const void *key, size_t key_bytes);
+
+/* The value, added if need be. `added` may be NULL. */
+void *keymap_get(struct keymap *map, const void *key, size_t key_bytes, bool *added);
+
+size_t keymap_count(const struct keymap *map);
+
+/* Empties the map, first passing each value to `release` unless that is NULL. */
+void keymap_clear(struct keymap *map, void (*release)(void *value));

@@ -1,0 +1,66 @@
+#include "collector/cli/cli.h"
+
+#include "collector/base/memory.h"
+#include "collector/report/text.h"
+
+#include <stdarg.h>
+#include <strings.h>
+
+static void say(const char *format, va_list arguments) {
+    char *line = xvasprintf(format, arguments);
+    char *printable = text_printable(line);
+    fprintf(stderr, "accspy: %s\n", printable);
+    free(printable);
+    free(line);
+}
+
+int cli_say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    return EXIT_USAGE;
+}
+
+void cli_refuse(const struct command *command, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "Try: accspy %s --help\n", command->name);
+    exit(EXIT_USAGE);
+}
+
+int cli_next_option(const struct command *command, int count, char **arguments, const char *letters,
+                    const struct option *options) {
+    int option = getopt_long(count, arguments, letters, options, NULL);
+    if (option == 'h') {
+        fputs(command->help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (option == ':')
+        cli_refuse(command, "%s needs a value", arguments[optind - 1]);
+    if (option == '?' && optopt && !starts_with(arguments[optind - 1], "--"))
+        cli_refuse(command, "%s has no option -%c", command->name, optopt);
+    if (option == '?')
+        cli_refuse(command, "%s has no option %s", command->name, arguments[optind - 1]);
+    return option;
+}
+
+enum format cli_parse_format(const struct command *command, const char *name) {
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_CSV] = "csv"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return (enum format)i;
+    cli_refuse(command, "--format takes text, json or csv, not '%s'", name);
+}
+
+enum format cli_read_format_option(const struct command *command, int count, char **arguments) {
+    static const struct option options[] = {
+        {"format", required_argument, NULL, 'f'}, CLI_HELP_OPTION, {0}};
+    enum format format = FORMAT_TEXT;
+    while (cli_next_option(command, count, arguments, ":h", options) != -1)
+        format = cli_parse_format(command, optarg);
+    return format;
+}

@@ -1,0 +1,187 @@
+/* Checks by doing: it records a tiny CUDA program, and reads what the trace says. */
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+#include "collector/cli/cli.h"
+#include "collector/cli/probe.h"
+#include "collector/cli/runner.h"
+#include "collector/report/text.h"
+#include "schema/config.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <libgen.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define OK "ok"
+#define WARNING "warning"
+#define FAILED "failed"
+#define SKIPPED "skipped"
+
+static void note(struct db *checks, const char *check, const char *status, const char *detail,
+                 const char *fix) {
+    db_run(checks, "INSERT INTO checks VALUES (:check, :status, :detail, :fix)", NULL,
+           TEXTS(check, status, detail, fix));
+}
+
+/* Notes the first row of a query on the probe's trace, if it has one. */
+static bool note_from(struct db *checks, struct db *trace, const char *check, const char *status,
+                      const char *sql, const char *fix) {
+    sqlite3_stmt *row = db_query(trace, sql, NULL, NULL);
+    bool found = db_next(trace, row) && db_text(row, 0);
+    if (found)
+        note(checks, check, status, db_text(row, 0), fix);
+    return found;
+}
+
+static void check_settings(struct db *checks, struct config *config) {
+    if (!config->warnings[0])
+        note(checks, "settings", OK, "no ACCSPY_ variable is misspelt or has a bad value", NULL);
+    for (char *rest = config->warnings, *line; (line = strsep(&rest, "\n")) && *line;)
+        note(checks, "settings", WARNING, line, "Correct or unset the variable.");
+}
+
+static void check_output(struct db *checks, const struct config *config) {
+    struct output_fields fields = config_output_fields();
+    char path[PATH_MAX];
+    config_expand_output(config->output, &fields, path);
+    const char *folder = dirname(path);
+    bool writable = access(folder, W_OK | X_OK) == 0;
+    char *detail = writable ? xasprintf("traces can be written to %s",
+                                        strcmp(folder, ".") ? folder : "this folder")
+                            : xasprintf("cannot write to %s: %s", folder, strerror(errno));
+    note(checks, "output", writable ? OK : FAILED, detail,
+         writable ? NULL : "Run from another folder, or set ACCSPY_OUTPUT to a path in one.");
+    free(detail);
+}
+
+static void check_stacks(struct db *checks) {
+    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        note(checks, "stacks", OK, "libunwind is installed", NULL);
+    else
+        note(checks, "stacks", WARNING, "libunwind is missing, so glibc's slower unwinder is used",
+             "Install it: apt install libunwind8");
+}
+
+static void check_device_times(struct db *checks, struct db *trace) {
+    if (note_from(checks, trace, "device_times", OK,
+                  "SELECT 'from ' || value FROM meta WHERE key = 'cupti_path'"
+                  " AND EXISTS (SELECT 1 FROM launches WHERE gpu_ns > 0)",
+                  NULL))
+        return;
+    note_from(checks, trace, "device_times", WARNING,
+              "SELECT coalesce(gpu_timing_note, 'CUPTI started, but reported no time')"
+              " FROM processes",
+              "Install CUPTI for this driver: the toolkit's cuda-cupti package, or the "
+              "nvidia-cuda-cupti wheel (nvidia-cuda-cupti-cu12 for CUDA 12). If it is somewhere "
+              "unusual, set ACCSPY_CUPTI to its libcupti.so. Host times work without it.");
+}
+
+static void judge_probe(struct db *checks, const struct run *run) {
+    int status = WIFEXITED(run->status) ? WEXITSTATUS(run->status) : -1;
+    if (status == PROBE_NO_DRIVER) {
+        note(checks, "gpu", FAILED, "there is no CUDA driver (libcuda.so.1) on this machine",
+             "Install NVIDIA's driver; for a container, pass --gpus all. Traces from other "
+             "machines can be read without one.");
+        note(checks, "device_times", SKIPPED, "needs a GPU", NULL);
+        return;
+    }
+    struct db trace = {0};
+    if (run->traces.count != 1 || !trace_open(&trace, run->traces.paths[0])) {
+        note(checks, "gpu", FAILED, "a test program left no readable trace",
+             "See the messages above. libaccspy.so and accspy must come from the same build.");
+    } else if (status == PROBE_RAN) {
+        note_from(checks, &trace, "gpu", OK,
+                  "SELECT 'recorded a launch on '"
+                  " || coalesce((SELECT value FROM meta WHERE key = 'device_0'), 'device 0')"
+                  " || coalesce(', CUDA ' || (SELECT value FROM meta"
+                  " WHERE key = 'cuda_driver_version') || ' driver', '')",
+                  NULL);
+        check_device_times(checks, &trace);
+    } else {
+        note_from(checks, &trace, "gpu", FAILED,
+                  "SELECT coalesce((SELECT name || ' failed with CUDA error ' || result"
+                  " || CASE result WHEN 100 THEN ' (no device)' WHEN 34 THEN ' (a stub driver)'"
+                  " ELSE '' END FROM calls WHERE result != 0), 'a test program failed')",
+                  "Check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES hides none.");
+        note(checks, "device_times", SKIPPED, "needs a GPU", NULL);
+    }
+    db_close(&trace);
+}
+
+/* The user's settings have been judged, and would only get in the probe's way. */
+static void clear_settings(void) {
+    for (size_t i = 0; environ[i];) {
+        char *name = xstrndup(environ[i], strcspn(environ[i], "="));
+        bool ours = starts_with(name, "ACCSPY_") && strcmp(name, "ACCSPY_CUPTI") != 0 &&
+                    strchr(environ[i], '=');
+        i += !ours || unsetenv(name) != 0;
+        free(name);
+    }
+}
+
+static void check_recording(struct db *checks) {
+    char *shim = runner_find_shim();
+    note(checks, "shim", shim ? OK : FAILED, shim ? shim : "libaccspy.so was not found",
+         shim ? NULL : "Keep it beside accspy, or install both with: meson install");
+    char *self = runner_find_self();
+    char *temporary = realpath(choose_tmpdir(), NULL);
+    char *folder = concat(temporary ? temporary : "/tmp", "/accspy-doctor-XXXXXX", NULL);
+    struct run run = {0};
+    clear_settings();
+    if (shim && self && mkdtemp(folder) && runner_run(&run, (char *[]){self, "probe", NULL}, folder))
+        judge_probe(checks, &run);
+    else
+        note(checks, "gpu", SKIPPED, "a test program could not be run", NULL);
+    runner_clean_up(&run, folder);
+    free(folder);
+    free(temporary);
+    free(self);
+    free(shim);
+}
+
+static void print_checks(struct db *checks, sqlite3_stmt *row) {
+    while (db_next(checks, row)) {
+        char *lead = xasprintf("%-8s %-13s ", db_text(row, 1), db_text(row, 0));
+        text_wrap(stdout, lead, db_text(row, 2));
+        memset(lead, ' ', strlen(lead));
+        if (db_text(row, 3))
+            text_wrap(stdout, lead, db_text(row, 3));
+        free(lead);
+    }
+}
+
+static int run(int count, char **arguments) {
+    enum format format = cli_read_format_option(&doctor_command, count, arguments);
+    if (optind < count)
+        cli_refuse(&doctor_command, "doctor takes no argument such as '%s'", arguments[optind]);
+    static struct config config;
+    config_parse(&config, environ);
+
+    struct db checks;
+    db_open(&checks, ":memory:", SQLITE_OPEN_READWRITE);
+    db_script(&checks, "CREATE TABLE checks (\"check\", status, detail, fix)");
+    check_recording(&checks);
+    check_stacks(&checks);
+    check_settings(&checks, &config);
+    check_output(&checks, &config);
+
+    sqlite3_stmt *rows = db_query(&checks, "SELECT * FROM checks", NULL, NULL);
+    if (format == FORMAT_TEXT)
+        print_checks(&checks, rows);
+    else
+        table_write(&checks, rows, format, stdout);
+    fputs(format == FORMAT_JSON ? "\n" : "", stdout);
+    db_close(&checks);
+    return db_ok(&checks) ? EXIT_SUCCESS : cli_say("%s", checks.error);
+}
+
+const struct command doctor_command = {
+    "doctor",
+    "check what works on this machine",
+    "usage: accspy doctor [--format text|json|csv]\n\n"
+    "Records a program that launches one empty kernel, then says what works on this machine and\n"
+    "how to mend what doesn't. Exits with 0 whatever it finds.\n",
+    run,
+};

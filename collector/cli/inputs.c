@@ -1,0 +1,110 @@
+#include "collector/cli/inputs.h"
+
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+#include "collector/cli/cli.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+static void add_file(struct inputs *inputs, const char *path) {
+    *ARRAY_APPEND(inputs->paths, inputs->count) = xstrdup(path);
+}
+
+static void drop_repeats(struct inputs *inputs) {
+    struct keymap seen = KEYMAP_OF(bool);
+    size_t kept = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        struct stat status;
+        bool is_new = true;
+        if (stat(inputs->paths[i], &status) == 0)
+            keymap_get(&seen, (uint64_t[]){status.st_dev, status.st_ino}, 2 * sizeof(uint64_t),
+                       &is_new);
+        if (is_new)
+            inputs->paths[kept++] = inputs->paths[i];
+        else
+            free(inputs->paths[i]);
+    }
+    inputs->count = kept;
+    keymap_clear(&seen, NULL);
+}
+
+/* A file named like a trace that isn't one is pointed out, as it may be a damaged one. */
+static bool add_folder(struct inputs *inputs, const char *folder, const char *prefix) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0) {
+        cli_say("%s: %s", folder, strerror(errno));
+        return false;
+    }
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        char *path = concat(prefix, name, NULL);
+        if (trace_is_marked(path))
+            add_file(inputs, path);
+        else if (starts_with(name, "accspy-") && ends_with(name, ".sqlite"))
+            cli_say("passing over %s, which is not a readable trace", path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+bool inputs_add(struct inputs *inputs, const char *path) {
+    struct stat status;
+    size_t before = inputs->count;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        add_file(inputs, path);
+    } else {
+        char *prefix = concat(path, ends_with(path, "/") ? "" : "/", NULL);
+        if (add_folder(inputs, path, prefix) && inputs->count == before)
+            cli_say("%s: the folder holds no trace", path);
+        free(prefix);
+    }
+    return inputs->count > before;
+}
+
+static bool is_newer(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec >= b.tv_nsec;
+}
+
+bool inputs_add_newest_here(struct inputs *inputs) {
+    struct inputs here = {0};
+    const char *newest = NULL;
+    struct timespec newest_time = {0};
+    bool listed = add_folder(&here, ".", "");
+    for (size_t i = 0; i < here.count; i++) {
+        struct stat status;
+        if (stat(here.paths[i], &status) == 0 && is_newer(status.st_mtim, newest_time)) {
+            newest = here.paths[i];
+            newest_time = status.st_mtim;
+        }
+    }
+    if (newest)
+        add_file(inputs, newest);
+    else if (listed)
+        cli_say("there is no trace in this folder; make one with: accspy record -- ./app");
+    inputs_free(&here);
+    return newest != NULL;
+}
+
+bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth) {
+    drop_repeats(inputs);
+    if (inputs->count == 1) {
+        if (!trace_open(db, inputs->paths[0]))
+            cli_say("%s: %s", inputs->paths[0], db->error);
+    } else if (!trace_create(db, NULL) || !merge_traces(db, inputs->paths, inputs->count, depth)) {
+        cli_say("%s", db->error);
+    }
+    db_script(db, "BEGIN"); /* one view of a trace that is still being written */
+    return db_ok(db);
+}
+
+void inputs_free(struct inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++)
+        free(inputs->paths[i]);
+    free(inputs->paths);
+    *inputs = (struct inputs){0};
+}

@@ -1,0 +1,56 @@
+#include "collector/base/memory.h"
+#include "collector/cli/cli.h"
+#include "collector/report/text.h"
+
+#include <errno.h>
+
+static const struct command *const commands[] = {
+    &record_command, &report_command,  &query_command,
+    &doctor_command, &collect_command, &probe_command,
+};
+enum { COMMAND_COUNT = sizeof commands / sizeof(const struct command *) };
+
+static void print_usage(FILE *out) {
+    fputs("usage: accspy COMMAND [ARGUMENT...]\n\n"
+          "Shows what a program's first GPU run paid for, and what its kernels cost once warm.\n\n",
+          out);
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        if (commands[i]->summary)
+            fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nEach takes --help. LD_PRELOAD=libaccspy.so ./app records a trace too.\n", out);
+}
+
+static int dispatch(int count, char **arguments) {
+    if (count < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    bool help = strcmp(arguments[1], "help") == 0;
+    if ((help && count == 2) || !strcmp(arguments[1], "--help") || !strcmp(arguments[1], "-h")) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(arguments[1], "--version") == 0) {
+        puts("accspy " ACCSPY_VERSION);
+        return EXIT_SUCCESS;
+    }
+    const char *name = arguments[help ? 2 : 1];
+    for (size_t i = 0; i < COMMAND_COUNT; i++) {
+        if (strcmp(name, commands[i]->name) != 0)
+            continue;
+        if (!help)
+            return commands[i]->run(count - 1, arguments + 1);
+        fputs(commands[i]->help, stdout);
+        return EXIT_SUCCESS;
+    }
+    return cli_say("there is no command '%s'; try: accspy --help", name);
+}
+
+int main(int count, char **arguments) {
+    xmalloc_set_program_name("accspy");
+    text_init();
+    int status = dispatch(count, arguments);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return cli_say("cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,4 @@
+#pragma once
+
+/* The exit statuses of `accspy probe`. */
+enum { PROBE_RAN = 0, PROBE_NO_DRIVER = 10, PROBE_CALL_FAILED = 11 };

@@ -1,0 +1,194 @@
+/* Each process writes a trace of its own into a folder beside the output. They become one at the
+ * end, so nothing is replaced until there is something to replace it with. */
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+#include "collector/cli/cli.h"
+#include "collector/cli/runner.h"
+#include "collector/report/report.h"
+#include "schema/config.h"
+#include "schema/trace_name.h"
+
+#include <libgen.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+struct recording {
+    struct config config;
+    const char *output; /* from -o, or NULL to go by ACCSPY_OUTPUT */
+    bool force;
+    char *const *command;
+    char *folder;
+    struct run run;
+};
+
+static void read_options(struct recording *recording, int count, char **arguments) {
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"force", no_argument, NULL, 'f'},
+        CLI_HELP_OPTION,
+        {0},
+    };
+    for (int option; (option = cli_next_option(&record_command, count, arguments, "+:ho:", options)) != -1;) {
+        if (option == 'o')
+            recording->output = optarg;
+        else
+            recording->force = true;
+    }
+    if (optind == count)
+        cli_refuse(&record_command, "record needs a command to run");
+    if (recording->output && !recording->output[0])
+        cli_refuse(&record_command, "-o needs a file's name");
+    recording->command = arguments + optind;
+}
+
+/* Until the command runs, its pid is not known, and ours stands in. */
+static bool name_output(const struct recording *recording, char path[PATH_MAX]) {
+    struct output_fields fields = config_output_fields();
+    fields.program = lbasename(recording->command[0]);
+    fields.pid = recording->run.pid ? recording->run.pid : fields.pid;
+    return recording->output ? snprintf(path, PATH_MAX, "%s", recording->output) < PATH_MAX
+                             : config_expand_output(recording->config.output, &fields, path);
+}
+
+/* What would go wrong at the end is better said before the run. */
+static bool check_output(const struct recording *recording, char path[PATH_MAX]) {
+    struct stat status;
+    if (!name_output(recording, path))
+        cli_say("the trace's path is too long");
+    else if (ends_with(path, "/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        cli_say("%s is a folder or a special file; give the trace a file's name", path);
+    else if (recording->output && !recording->force && lstat(path, &status) == 0)
+        cli_say("%s exists; choose another name, or replace it with --force", path);
+    else
+        return true;
+    return false;
+}
+
+static bool prepare_folder(struct recording *recording) {
+    char path[PATH_MAX];
+    if (!check_output(recording, path))
+        return false;
+    char *copy = xstrdup(path);
+    char *parent = realpath(dirname(copy), NULL);
+    recording->folder = parent ? concat(parent, "/accspy-parts-XXXXXX", NULL) : NULL;
+    bool made = parent && mkdtemp(recording->folder);
+    if (!made)
+        cli_say("cannot create %s: %s", path, strerror(errno));
+    free(parent);
+    free(copy);
+    return made;
+}
+
+/* Returns the path of one trace with every process in it, to free, or NULL. */
+static char *combine(const struct recording *recording) {
+    const struct inputs *traces = &recording->run.traces;
+    if (traces->count == 1)
+        return xstrdup(traces->paths[0]);
+    char *wanted = concat(recording->folder, "/merged", NULL);
+    char path[PATH_MAX];
+    struct db db = {0};
+    if (trace_name_claim(wanted, path) < 0)
+        db_fail(&db, "%s", strerror(errno));
+    else if (!trace_create(&db, path) ||
+             !merge_traces(&db, traces->paths, traces->count, MERGE_EVERYTHING))
+        unlink(path);
+    db_close(&db);
+    free(wanted);
+    if (!db_ok(&db))
+        cli_say("cannot merge the processes' traces: %s", db.error);
+    return db_ok(&db) ? xstrdup(path) : NULL;
+}
+
+static void print_summary(char *path) {
+    struct db db;
+    if (trace_open(&db, path))
+        report_write_text(&(struct report){&db, &path, 1, REPORT_KERNELS_SHOWN, stderr});
+    db_close(&db);
+}
+
+static bool deliver(const struct recording *recording) {
+    char wanted[PATH_MAX];
+    char path[PATH_MAX];
+    char *combined = combine(recording);
+    if (!combined)
+        return false;
+    int number = -1;
+    if (name_output(recording, wanted) && name_output(recording, path))
+        number = recording->force ? 0 : trace_name_claim(wanted, path);
+    bool moved = number >= 0 && rename(combined, path) == 0;
+    if (!moved)
+        cli_say("cannot create %s: %s", wanted, strerror(errno));
+    free(combined);
+
+    if (moved && !recording->config.quiet) {
+        if (recording->config.summary)
+            print_summary(path);
+        cli_say("wrote %s%s%s", path, number ? " (numbered, as the name asked for was taken)" : "",
+                recording->config.summary ? "" : "; read it with: accspy report");
+    }
+    return moved;
+}
+
+static void conclude(struct recording *recording) {
+    struct run *run = &recording->run;
+    if (run->traces.count > 0 && !deliver(recording)) {
+        cli_say("the processes' own traces are in %s", recording->folder);
+        inputs_free(&run->traces);
+        return;
+    }
+    if (run->unfinished)
+        cli_say("%zu of the processes still run, or lost their collector; their traces are in %s",
+                run->unfinished, recording->folder);
+    else if (run->started && run->traces.count == 0 && !recording->config.quiet)
+        cli_say("%s made no accelerator call, so there is no trace", recording->command[0]);
+    runner_clean_up(run, recording->folder);
+}
+
+/* Dies of the command's signal, so that a shell or scheduler sees what it would have. */
+static int exit_like(int status) {
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, WTERMSIG(status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    return 128 + WTERMSIG(status);
+}
+
+static int run(int count, char **arguments) {
+    static struct recording recording;
+    read_options(&recording, count, arguments);
+    config_parse(&recording.config, environ);
+    const char *bad_output = strstr(recording.config.warnings, "ignoring ACCSPY_OUTPUT=");
+    if (bad_output) /* the shim warns of the others, but never sees this one */
+        cli_say("%.*s", (int)strcspn(bad_output, "\n"), bad_output);
+
+    if (!prepare_folder(&recording))
+        return EXIT_USAGE;
+    bool ran = runner_run(&recording.run, recording.command, recording.folder);
+    conclude(&recording);
+    return ran ? exit_like(recording.run.status) : EXIT_USAGE;
+}
+
+const struct command record_command = {
+    "record",
+    "run a command and record a trace of it",
+    "usage: accspy record [-o FILE] [--force] -- COMMAND [ARGUMENT...]\n\n"
+    "Runs COMMAND with libaccspy.so preloaded, puts all its processes in one trace, and exits as\n"
+    "COMMAND did.\n\n"
+    "  -o, --output FILE  the trace (default: ACCSPY_OUTPUT, or accspy-PROGRAM-PID.sqlite)\n"
+    "  --force            replace the file if it exists\n\n"
+    "Settings, from the environment:\n"
+    "  ACCSPY_GPU      full (default), or off for host times only\n"
+    "  ACCSPY_STACKS   cold (default), all or off\n"
+    "  ACCSPY_SUMMARY  1 prints the report at the end\n"
+    "  ACCSPY_QUIET    1 prints nothing but errors\n"
+    "  ACCSPY_MAX_MB   size at which rows for single calls stop (default 4096)\n"
+    "  ACCSPY_CUPTI    the libcupti.so to use, unless the program has loaded one\n",
+    run,
+};

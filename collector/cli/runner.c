@@ -1,0 +1,177 @@
+#include "collector/cli/runner.h"
+
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+#include "collector/cli/cli.h"
+#include "collector/ingest/reader.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+enum { POLL_MS = 10, STRAGGLER_MS = 2000, PATIENCE_MS = 5000 };
+
+char *runner_find_self(void) {
+    return realpath("/proc/self/exe", NULL);
+}
+
+char *runner_find_shim(void) {
+    static const char *const places[] = {".", ACCSPY_BINDIR_TO_LIBDIR};
+    char *self = runner_find_self();
+    char *shim = NULL;
+    for (size_t i = 0; self && !shim && i < sizeof places / sizeof *places; i++) {
+        char *path = xasprintf("%.*s%s/libaccspy.so", (int)(lbasename(self) - self), self, places[i]);
+        shim = realpath(path, NULL);
+        free(path);
+    }
+    free(self);
+    return shim;
+}
+
+/* Last, as a sanitizer's runtime has to come first. */
+static void append_to_variable(const char *name, const char *item) {
+    const char *old = getenv(name);
+    char *value = old && *old ? concat(old, ":", item, NULL) : xstrdup(item);
+    setenv(name, value, 1);
+    free(value);
+}
+
+/* LD_PRELOAD can't hold a path with a space, but LD_LIBRARY_PATH can. */
+static void set_environment(char *shim, const char *folder) {
+    if (strchr(shim, ' ')) {
+        *strrchr(shim, '/') = '\0';
+        append_to_variable("LD_LIBRARY_PATH", shim);
+        append_to_variable("LD_PRELOAD", "libaccspy.so");
+    } else {
+        append_to_variable("LD_PRELOAD", shim);
+    }
+    char *output = xmalloc(strlen(folder) * 2 + sizeof "/%h-%p.sqlite");
+    char *to = output;
+    for (const char *from = folder; *from; from++)
+        to = *from == '%' ? stpcpy(to, "%%") : mempcpy(to, from, 1);
+    stpcpy(to, "/%h-%p.sqlite");
+    setenv("ACCSPY_OUTPUT", output, 1);
+    setenv("ACCSPY_QUIET", "1", 1);
+    free(output);
+}
+
+/* The terminal sends its signals to the command too. Others were meant for it, and go on. */
+static void wait_for_command(struct run *run, const sigset_t *handled) {
+    while (waitpid(run->pid, &run->status, WNOHANG) == 0) {
+        siginfo_t info;
+        int signal = sigwaitinfo(handled, &info);
+        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL &&
+            info.si_pid != run->pid)
+            kill(run->pid, signal);
+    }
+}
+
+/* The pipe closes on exec, and otherwise carries the reason why that failed. */
+static bool run_command(struct run *run, char *const *command, char *shim, const char *folder) {
+    static const int signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    sigset_t handled;
+    sigset_t before;
+    sigemptyset(&handled);
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        sigaddset(&handled, signals[i]);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    sigprocmask(SIG_BLOCK, &handled, &before);
+    void (*child_action)(int) = signal(SIGCHLD, SIG_DFL);
+
+    int error = 0;
+    run->pid = fork();
+    if (run->pid == 0) {
+        signal(SIGCHLD, child_action);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        set_environment(shim, folder);
+        execvp(command[0], command);
+        error = errno;
+        _exit(write(ends[1], &error, sizeof error) > 0 && error == ENOENT ? 127 : 126);
+    }
+    close(ends[1]);
+    run->started = run->pid > 0 && read(ends[0], &error, sizeof error) == 0;
+    close(ends[0]);
+    if (error)
+        cli_say("cannot run %s: %s", command[0], strerror(error));
+    if (run->pid > 0)
+        wait_for_command(run, &handled);
+    return run->pid > 0; /* the signals stay blocked, so that a second Ctrl-C loses no trace */
+}
+
+/* A process that was killed leaves its collector still at work. Returns whether that finished. */
+static bool await_collector(const char *spool_path, int *straggler_ms) {
+    struct reader *reader = xmalloc(sizeof *reader);
+    if (!reader_open(reader, spool_path)) {
+        struct spool_header *spool = reader->spool;
+        uint32_t seen = 0;
+        for (int idle_ms = 0; atomic_load(&spool->state) < SPOOL_FINISHED; idle_ms += POLL_MS) {
+            uint32_t state = atomic_load(&spool->state);
+            bool runs_on = state == SPOOL_RUNNING && reader_program_is_alive(reader);
+            if (runs_on ? (*straggler_ms += POLL_MS) > STRAGGLER_MS : idle_ms > PATIENCE_MS)
+                break;
+            spool_wait(spool, state, POLL_MS);
+            idle_ms = atomic_load(&spool->progress) == seen ? idle_ms : 0;
+            seen = atomic_load(&spool->progress);
+        }
+        reader_close(reader);
+    }
+    free(reader);
+    return access(spool_path, F_OK) != 0;
+}
+
+static bool is_finished(const char *path) {
+    struct db db;
+    trace_open(&db, path);
+    bool finished = db_value(&db, "SELECT min(finished) FROM t_process", NULL) == 1;
+    db_close(&db);
+    return finished;
+}
+
+static void gather_traces(struct run *run, const char *folder) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    int straggler_ms = 0;
+    for (int i = 0; i < count; i++) {
+        char *path = concat(folder, "/", entries[i]->d_name, NULL);
+        char *spool_path = concat(path, SPOOL_SUFFIX, NULL);
+        if (ends_with(path, ".sqlite")) {
+            if (await_collector(spool_path, &straggler_ms) && is_finished(path))
+                inputs_add(&run->traces, path);
+            else
+                run->unfinished++;
+        }
+        free(spool_path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+bool runner_run(struct run *run, char *const *command, const char *folder) {
+    *run = (struct run){0};
+    char *shim = runner_find_shim();
+    bool ok = false;
+    if (!shim)
+        cli_say("libaccspy.so is neither beside accspy nor in %s", ACCSPY_BINDIR_TO_LIBDIR);
+    else if (strpbrk(shim, ":;"))
+        cli_say("%s can't be preloaded, as its path holds ':' or ';'", shim);
+    else if (run_command(run, command, shim, folder))
+        ok = true;
+    else
+        cli_say("cannot start a process: %s", strerror(errno));
+    if (ok)
+        gather_traces(run, folder);
+    free(shim);
+    return ok;
+}
+
+void runner_clean_up(struct run *run, const char *folder) {
+    for (size_t i = 0; i < run->traces.count; i++)
+        unlink(run->traces.paths[i]);
+    rmdir(folder);
+    inputs_free(&run->traces);
+}

@@ -1,0 +1,25 @@
+/* Running a command under the shim. Failures are said on stderr. */
+#pragma once
+
+#include "collector/cli/inputs.h"
+
+#include <sys/types.h>
+
+struct run {
+    pid_t pid;
+    int status;           /* as from wait() */
+    bool started;         /* false if the command could not be run, which has been said */
+    struct inputs traces; /* the finished ones */
+    size_t unfinished;
+};
+
+/* The absolute paths of this executable and of its libaccspy.so, to free, or NULL. */
+char *runner_find_self(void);
+char *runner_find_shim(void);
+
+/* Runs the command with each process's trace going to `folder`, an absolute path, and waits for
+ * the traces of those that have ended. */
+bool runner_run(struct run *run, char *const *command, const char *folder);
+
+/* Deletes the finished traces, and the folder if that empties it. */
+void runner_clean_up(struct run *run, const char *folder);

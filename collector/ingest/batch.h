@@ -1,0 +1,21 @@
+/* Rows of integers, inserted many to a statement, which is several times faster than singly. */
+#pragma once
+
+#include "collector/base/db.h"
+
+enum { BATCH_ROWS = 64, BATCH_COLUMNS_MAX = 10 };
+
+struct batch {
+    struct db *db;
+    const char *table; /* whose first column is its id, which counts the rows from 1 */
+    int columns;       /* after the id */
+    int rows;
+    int64_t last_id;
+    int64_t values[BATCH_ROWS * BATCH_COLUMNS_MAX];
+    sqlite3_stmt *insert_full;
+};
+
+/* Returns the id that the row will have. */
+int64_t batch_add(struct batch *batch, const int64_t *values);
+
+void batch_flush(struct batch *batch);

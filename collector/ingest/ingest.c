@@ -1,0 +1,338 @@
+#include "collector/ingest/ingest.h"
+
+#include "collector/analysis/causes.h"
+#include "collector/base/memory.h"
+
+/* Over a year, and over a petabyte: a value past either is damage, and must not overflow a sum. */
+#define LONGEST_NS (INT64_C(1) << 55)
+#define MOST_BYTES (INT64_C(1) << 50)
+
+union definition {
+    struct kernel *kernel;
+    int64_t row;
+    struct lane lane;
+};
+
+void ingest_init(struct ingest *ingest, struct db *db, struct timebase timebase, int64_t pid,
+                 uint64_t max_bytes) {
+    *ingest = (struct ingest){
+        .db = db,
+        .timebase = timebase,
+        .definitions = KEYMAP_OF(union definition),
+    };
+    ingest->process = db_run(db,
+                             "INSERT INTO t_process (pid, complete, finished, started_unix_ns,"
+                             " start_ns) VALUES (?, 0, 0, ?, 0)",
+                             INTS(pid, timebase.origin_unix_ns), NULL);
+    db_run(db, "INSERT INTO t_fact VALUES (?, 'accspy_version', :version)", INTS(ingest->process),
+           TEXTS(ACCSPY_VERSION));
+    store_init(&ingest->store, db, ingest->process, max_bytes);
+    join_init(&ingest->join, &ingest->store);
+    stacks_init(&ingest->stacks, db);
+}
+
+void ingest_free(struct ingest *ingest) {
+    stacks_free(&ingest->stacks);
+    join_free(&ingest->join);
+    store_free(&ingest->store);
+    keymap_clear(&ingest->definitions, NULL);
+    free(ingest->device_lanes);
+}
+
+static int64_t duration_ns(const struct ingest *ingest, uint64_t ticks) {
+    double ns = (double)(int64_t)ticks * ingest->timebase.ns_per_tick;
+    return !(ns > 0) ? 0 : ns < (double)LONGEST_NS ? (int64_t)ns : LONGEST_NS;
+}
+
+int64_t ingest_time_ns(const struct ingest *ingest, uint64_t ticks) {
+    return duration_ns(ingest, ticks - ingest->timebase.origin_ticks);
+}
+
+static int64_t byte_count(uint64_t bytes) {
+    return bytes < MOST_BYTES ? (int64_t)bytes : UNKNOWN;
+}
+
+static union definition *define(struct ingest *ingest, enum record_type type, uint32_t id) {
+    const uint32_t key[] = {type, id};
+    return keymap_get(&ingest->definitions, key, sizeof key, NULL);
+}
+
+static const union definition *recall(const struct ingest *ingest, enum record_type type,
+                                      uint32_t id) {
+    const uint32_t key[] = {type, id};
+    return id ? keymap_find(&ingest->definitions, key, sizeof key) : NULL;
+}
+
+static int64_t row_of(const struct ingest *ingest, enum record_type type, uint32_t id) {
+    const union definition *definition = recall(ingest, type, id);
+    return definition ? definition->row : 0;
+}
+
+static struct kernel *kernel_of(struct ingest *ingest, uint32_t symbol) {
+    const union definition *definition = recall(ingest, RECORD_SYMBOL, symbol);
+    return definition ? definition->kernel : kernels_get(&ingest->store.kernels, "", symbol);
+}
+
+static void on_fact(struct ingest *ingest, const struct record_text *fact) {
+    const char *equals = strchr(fact->text, '=');
+    if (!equals)
+        return;
+    char *key = xstrndup(fact->text, (size_t)(equals - fact->text));
+    if (strcmp(key, "host") == 0 || strcmp(key, "rank") == 0 || strcmp(key, "command") == 0) {
+        char *sql = xasprintf("UPDATE t_process SET %s = :value WHERE id = ?", key);
+        db_run(ingest->db, sql, INTS(ingest->process), TEXTS(equals + 1));
+        free(sql);
+    } else {
+        db_run(ingest->db, "INSERT OR REPLACE INTO t_fact VALUES (?, :key, :value)",
+               INTS(ingest->process), TEXTS(key, equals + 1));
+    }
+    free(key);
+}
+
+static void on_timing(struct ingest *ingest, const struct record_text *timing) {
+    static const char *const names[] = {[TIMING_OFF] = "off",
+                                        [TIMING_FULL] = "full",
+                                        [TIMING_UNAVAILABLE] = "unavailable",
+                                        [TIMING_STOPPED] = "partial"};
+    uint32_t state = timing->head.id;
+    if (state > TIMING_STOPPED)
+        return;
+    ingest->jit_traced = ingest->join.device_is_traced = state == TIMING_FULL;
+    db_run(ingest->db,
+           "UPDATE t_process SET gpu_timing = :state, gpu_timing_note = nullif(:note, ''),"
+           " gpu_until_ns = ? WHERE id = ?",
+           INTS(state == TIMING_STOPPED ? ingest_time_ns(ingest, timing->head.ticks) : UNKNOWN,
+                ingest->process),
+           TEXTS(names[state], timing->text));
+}
+
+static void on_module(struct ingest *ingest, const struct record_module *module) {
+    static const char *const images[] = {
+        [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "PTX", [IMAGE_FATBIN] = "fatbin"};
+    const char *object =
+        module->text[0] ? module->text : stacks_object_at(&ingest->stacks, module->address);
+    define(ingest, RECORD_MODULE, module->head.id)->row =
+        db_run(ingest->db, "INSERT INTO t_module VALUES (NULL, ?, :object, :image, ?)",
+               INTS(ingest->process, id_or_unknown(byte_count(module->bytes))),
+               TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL));
+}
+
+static struct lane *device_lane(struct ingest *ingest, int32_t device) {
+    for (size_t i = 0; i < ingest->device_count; i++)
+        if (ingest->device_lanes[i].device == device)
+            return &ingest->device_lanes[i];
+    struct lane *lane = ARRAY_APPEND(ingest->device_lanes, ingest->device_count);
+    *lane = (struct lane){.device = device};
+    return lane;
+}
+
+static void on_stream(struct ingest *ingest, const struct record_stream *stream) {
+    define(ingest, RECORD_STREAM, stream->head.id)->lane = (struct lane){
+        .context = stream->context, .stream = stream->head.id, .device = stream->device};
+    device_lane(ingest, stream->device)->context = stream->context;
+}
+
+static void on_detail(struct ingest *ingest, uint32_t tid, const struct record_detail *detail) {
+    size_t room = ((size_t)detail->head.words * 8 - sizeof *detail) / sizeof *detail->frames;
+    size_t count = detail->head.id < room ? detail->head.id : room;
+    ingest->detail.tid = tid;
+    ingest->detail.ticks = detail->head.ticks;
+    ingest->detail.own_ticks = detail->own_ticks;
+    ingest->detail.stack = stacks_store(&ingest->stacks, detail->frames, count);
+}
+
+static bool has_detail(const struct ingest *ingest, uint32_t tid, const struct record_head *head) {
+    return ingest->detail.ticks == head->ticks && ingest->detail.tid == tid;
+}
+
+static void on_phase(struct ingest *ingest, uint32_t tid, const struct record_phase *phase) {
+    int64_t start_ns = ingest_time_ns(ingest, phase->start_ticks);
+    ingest->has_new_phases = true;
+    db_run(ingest->db, "INSERT INTO t_phase VALUES (?, ?, :kind, ?, ?, ?, ?, ?, ?, ?)",
+           INTS(ingest->process, tid, start_ns, ingest_time_ns(ingest, phase->end_ticks) - start_ns,
+                id_or_unknown(row_of(ingest, RECORD_CALL_NAME, phase->head.id)),
+                phase->symbol ? kernel_id(kernel_of(ingest, phase->symbol)) : UNKNOWN,
+                id_or_unknown(row_of(ingest, RECORD_MODULE, phase->module)),
+                has_detail(ingest, tid, &phase->head) ? id_or_unknown(ingest->detail.stack)
+                                                      : UNKNOWN,
+                (phase->head.flags & PHASE_LOADED_COMPILER) != 0),
+           TEXTS(phase_kind_name(phase->kind)));
+}
+
+static void describe_launch(struct ingest *ingest, struct op *op, uint32_t symbol,
+                            const struct launch_shape *shape) {
+    op->kind = OP_LAUNCH;
+    op->kernel = kernel_of(ingest, symbol);
+    op->shape = kernels_shape_id(&ingest->store.kernels, op->kernel, shape);
+}
+
+static void describe_copy(struct op *op, const struct copy_shape *shape) {
+    op->kind = OP_COPY;
+    op->bytes = byte_count(shape->bytes);
+    op->direction = shape->direction < COPY_DIRECTION_END ? shape->direction : COPY_UNKNOWN;
+    op->memory = shape->memory < MEMORY_KIND_END ? shape->memory : MEMORY_NONE;
+}
+
+static void on_host_op(struct ingest *ingest, uint32_t tid, const struct record_op *record) {
+    const struct record_head *head = &record->head;
+    bool detailed = has_detail(ingest, tid, head);
+    const union definition *stream = recall(ingest, RECORD_STREAM, record->stream);
+    struct op op = {
+        .start_ns = ingest_time_ns(ingest, record->start_ticks),
+        .host_ns = duration_ns(ingest, head->ticks - record->start_ticks -
+                                           (detailed ? ingest->detail.own_ticks : 0)),
+        .gpu_start_ns = UNKNOWN,
+        .gpu_ns = UNKNOWN,
+        .lane = stream ? stream->lane : (struct lane){.device = -1},
+        .stack = detailed ? ingest->detail.stack : 0,
+        .flags = head->flags,
+    };
+    op.lane.tid = tid;
+
+    if (head->type == RECORD_LAUNCH) {
+        const struct record_launch *launch = (const void *)record;
+        describe_launch(ingest, &op, head->id, &launch->shape);
+        op.cold = head->flags & LAUNCH_COLD;
+        op.result = launch->result;
+    } else if (head->type == RECORD_COPY) {
+        describe_copy(&op, &((const struct record_copy *)record)->shape);
+        if (head->flags & COPY_IN_BATCH)
+            op.host_ns = UNKNOWN;
+    } else {
+        const struct record_call *call = (const void *)record;
+        op.kind = OP_CALL;
+        op.name = (uint32_t)row_of(ingest, RECORD_CALL_NAME, head->id);
+        op.bytes = head->flags & CALL_HAS_BYTES ? byte_count(call->bytes) : UNKNOWN;
+        op.result = call->result;
+    }
+    join_add_call(&ingest->join, &op, record->correlation, ingest_time_ns(ingest, head->ticks));
+}
+
+/* When a traced time began, or UNKNOWN if it has no time or one from before the process. */
+static int64_t traced_start_ns(const struct ingest *ingest, const struct record_head *head,
+                               struct traced_time time) {
+    int64_t now_ns = ingest_time_ns(ingest, head->ticks);
+    bool valid = time.duration_ns >= 0 && time.duration_ns < LONGEST_NS && time.age_ns <= now_ns &&
+                 time.age_ns > -LONGEST_NS;
+    return valid ? now_ns - time.age_ns : UNKNOWN;
+}
+
+static struct op device_op(struct ingest *ingest, const struct record_head *head,
+                           struct traced_time time, int32_t device) {
+    int64_t start_ns = traced_start_ns(ingest, head, time);
+    return (struct op){
+        .host_ns = UNKNOWN,
+        .gpu_start_ns = start_ns,
+        .gpu_ns = start_ns == UNKNOWN ? UNKNOWN : time.duration_ns,
+        .lane = *device_lane(ingest, device),
+        .flags = head->flags,
+    };
+}
+
+static void on_device_kernel(struct ingest *ingest, const struct record_device_kernel *kernel) {
+    const struct record_head *head = &kernel->head;
+    struct op op = device_op(ingest, head, kernel->time, kernel->device);
+    describe_launch(ingest, &op, kernel->symbol, &kernel->shape);
+    join_add_device_op(&ingest->join, &op, head->id, ingest_time_ns(ingest, head->ticks));
+}
+
+static void on_device_copy(struct ingest *ingest, const struct record_device_copy *copy) {
+    const struct record_head *head = &copy->head;
+    struct op op = device_op(ingest, head, copy->time, copy->device);
+    describe_copy(&op, &copy->shape);
+    join_add_device_op(&ingest->join, &op, head->id, ingest_time_ns(ingest, head->ticks));
+}
+
+static void on_span(struct ingest *ingest, const struct record_span *span) {
+    int64_t start_ns = traced_start_ns(ingest, &span->head, span->time);
+    if (start_ns == UNKNOWN)
+        return;
+    if (span->head.id == SPAN_TRACER_WORK) {
+        join_add_tracer_work(&ingest->join, span->tid, start_ns, span->time.duration_ns,
+                             ingest_time_ns(ingest, span->head.ticks));
+        return;
+    }
+    ingest->has_new_phases = true;
+    db_run(ingest->db, "INSERT INTO t_jit VALUES (?, ?, :kind, ?, ?, nullif(:entry, ''))",
+           INTS(ingest->process, id_or_unknown(span->tid), start_ns, span->time.duration_ns),
+           TEXTS(jit_kind_name(span->head.id), span->text));
+}
+
+static void on_overhead(struct ingest *ingest, uint32_t tid, const struct record_overhead *work) {
+    static const char *const names[OVERHEAD_KIND_END] = {
+        [OVERHEAD_START] = "start-up",
+        [OVERHEAD_CALL] = "around a call",
+        [OVERHEAD_DEVICE_TRACER] = "device tracer",
+    };
+    if (work->head.id < OVERHEAD_KIND_END)
+        store_overhead(&ingest->store, tid, names[work->head.id],
+                       ingest_time_ns(ingest, work->start_ticks),
+                       duration_ns(ingest, work->own_ticks), false);
+}
+
+static void on_symbol(struct ingest *ingest, const struct record_symbol *symbol) {
+    define(ingest, RECORD_SYMBOL, symbol->head.id)->kernel =
+        kernels_get(&ingest->store.kernels, symbol->text, symbol->head.id);
+}
+
+static void on_call_name(struct ingest *ingest, const struct record_text *name) {
+    define(ingest, RECORD_CALL_NAME, name->head.id)->row = store_name(&ingest->store, name->text);
+}
+
+static void on_object(struct ingest *ingest, const struct record_object *object) {
+    stacks_add_object(&ingest->stacks, object,
+                      ingest->timebase.origin_unix_ns + ingest_time_ns(ingest, object->head.ticks));
+}
+
+void ingest_record(void *context, uint32_t tid, const union record *any) {
+    struct ingest *ingest = context;
+    const void *record = any;
+    switch (any->head.type) {
+    case RECORD_LAUNCH:
+    case RECORD_COPY:
+    case RECORD_CALL:
+        on_host_op(ingest, tid, record);
+        break;
+    case RECORD_DEVICE_KERNEL:
+        on_device_kernel(ingest, record);
+        break;
+    case RECORD_DEVICE_COPY:
+        on_device_copy(ingest, record);
+        break;
+    case RECORD_DETAIL:
+        on_detail(ingest, tid, record);
+        break;
+    case RECORD_PHASE:
+        on_phase(ingest, tid, record);
+        break;
+    case RECORD_SPAN:
+        on_span(ingest, record);
+        break;
+    case RECORD_OVERHEAD:
+        on_overhead(ingest, tid, record);
+        break;
+    case RECORD_SYMBOL:
+        on_symbol(ingest, record);
+        break;
+    case RECORD_MODULE:
+        on_module(ingest, record);
+        break;
+    case RECORD_STREAM:
+        on_stream(ingest, record);
+        break;
+    case RECORD_OBJECT:
+        on_object(ingest, record);
+        break;
+    case RECORD_CALL_NAME:
+        on_call_name(ingest, record);
+        break;
+    case RECORD_FACT:
+        on_fact(ingest, record);
+        break;
+    case RECORD_TIMING:
+        on_timing(ingest, record);
+        break;
+    default:
+        break;
+    }
+}

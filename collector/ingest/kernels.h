@@ -1,0 +1,31 @@
+/* Each kernel's running totals. Kernels of the same name are one kernel. */
+#pragma once
+
+#include "collector/ingest/op.h"
+
+struct kernels {
+    struct db *db;
+    int64_t process;
+    struct keymap by_name;
+    struct keymap shapes;
+    struct kernel *changed; /* a list of those to write */
+};
+
+void kernels_init(struct kernels *kernels, struct db *db, int64_t process);
+void kernels_free(struct kernels *kernels);
+
+/* Kernels with no name are told apart by `symbol`. */
+struct kernel *kernels_get(struct kernels *kernels, const char *mangled_name, uint32_t symbol);
+
+int64_t kernel_id(const struct kernel *kernel);
+
+uint32_t kernels_shape_id(struct kernels *kernels, struct kernel *kernel,
+                          const struct launch_shape *shape);
+
+/* Counts a successful launch, marks it as first or cold if it is, and returns its ordinal. */
+int64_t kernels_count(struct op *launch);
+
+/* Adds a counted launch's times to the totals, or with a weight of -1 takes them out. */
+void kernels_add_times(struct kernels *kernels, const struct op *launch, int weight);
+
+void kernels_write(struct kernels *kernels);

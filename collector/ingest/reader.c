@@ -1,0 +1,180 @@
+#include "collector/ingest/reader.h"
+
+#include "schema/peer.h"
+
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+static const uint8_t smallest_record[RECORD_TYPE_END] = {
+    [RECORD_THREAD] = sizeof(struct record_head),
+    [RECORD_FACT] = sizeof(struct record_text),
+    [RECORD_CALL_NAME] = sizeof(struct record_text),
+    [RECORD_TIMING] = sizeof(struct record_text),
+    [RECORD_OBJECT] = sizeof(struct record_object),
+    [RECORD_MODULE] = sizeof(struct record_module),
+    [RECORD_SYMBOL] = sizeof(struct record_symbol),
+    [RECORD_STREAM] = sizeof(struct record_stream),
+    [RECORD_DETAIL] = sizeof(struct record_detail),
+    [RECORD_PHASE] = sizeof(struct record_phase),
+    [RECORD_LAUNCH] = sizeof(struct record_launch),
+    [RECORD_COPY] = sizeof(struct record_copy),
+    [RECORD_CALL] = sizeof(struct record_call),
+    [RECORD_OVERHEAD] = sizeof(struct record_overhead),
+    [RECORD_DEVICE_KERNEL] = sizeof(struct record_device_kernel),
+    [RECORD_DEVICE_COPY] = sizeof(struct record_device_copy),
+    [RECORD_SPAN] = sizeof(struct record_span),
+};
+
+static const char *map_spool(struct reader *reader) {
+    struct stat status;
+    struct {
+        char magic[8];
+        uint32_t version;
+        uint32_t chunk_count;
+    } start;
+    if (fstat(reader->fd, &status) != 0 ||
+        pread(reader->fd, &start, sizeof start, 0) != sizeof start ||
+        memcmp(start.magic, SPOOL_MAGIC, sizeof start.magic) != 0)
+        return "it is not an accspy spool";
+    if (start.version != SPOOL_VERSION)
+        return "libaccspy.so and accspy are from different versions";
+    if (start.chunk_count > SPOOL_CHUNKS_MAX ||
+        (size_t)status.st_size < spool_file_bytes(start.chunk_count))
+        return "it is damaged or cut short";
+
+    size_t bytes = spool_file_bytes(start.chunk_count);
+    void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, reader->fd, 0);
+    if (mapping == MAP_FAILED)
+        return strerror(errno);
+    madvise(mapping, bytes, MADV_RANDOM);
+    reader->spool = mapping;
+    reader->chunk_count = start.chunk_count;
+    return NULL;
+}
+
+const char *reader_open(struct reader *reader, const char *path) {
+    memset(reader, 0, sizeof *reader);
+    reader->fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (reader->fd < 0)
+        return strerror(errno);
+    const char *problem = map_spool(reader);
+    if (problem)
+        close(reader->fd);
+    return problem;
+}
+
+void reader_close(struct reader *reader) {
+    munmap(reader->spool, spool_file_bytes(reader->chunk_count));
+    close(reader->fd);
+}
+
+bool reader_program_is_alive(const struct reader *reader) {
+    if (reader->spool->lock_held && flock(reader->fd, LOCK_SH | LOCK_NB) == 0)
+        return false;
+    return reader->spool->pid > 0 && peer_is_alive(reader->spool->pid);
+}
+
+/* Reads the head at the cursor. Past a bad one, the rest of what was published is unreadable. */
+static bool read_head(struct reader *reader, uint32_t chunk, struct record_head *head) {
+    struct cursor *cursor = &reader->cursors[chunk];
+    if (cursor->offset >= cursor->end)
+        return false;
+    size_t left = cursor->end - cursor->offset;
+    if (left >= sizeof *head) {
+        memcpy(head, spool_chunk_data(reader->spool, chunk) + cursor->offset, sizeof *head);
+        size_t bytes = (size_t)head->words * 8;
+        if (head->type >= RECORD_THREAD && head->type < RECORD_TYPE_END &&
+            bytes >= smallest_record[head->type] && bytes <= RECORD_BYTES_MAX && bytes <= left)
+            return true;
+    }
+    reader->damaged = true;
+    cursor->offset = cursor->end;
+    return false;
+}
+
+static void recycle_if_spent(struct reader *reader, uint32_t index) {
+    struct spool_chunk *chunk = &reader->spool->chunks[index];
+    /* `sealed` is read first: once it is set, `used` is final. */
+    if (!atomic_load_explicit(&chunk->sealed, memory_order_acquire) ||
+        atomic_load_explicit(&chunk->used, memory_order_relaxed) != reader->cursors[index].offset)
+        return;
+    reader->cursors[index] = (struct cursor){0};
+    atomic_store_explicit(&chunk->used, 0, memory_order_relaxed);
+    atomic_store_explicit(&chunk->sealed, 0, memory_order_relaxed);
+    spool_offer_chunk(reader->spool, index);
+}
+
+/* Moves to the chunk's next record. False if this round has none there. */
+static bool advance(struct reader *reader, uint32_t chunk, uint64_t until_ticks,
+                    struct record_head *head) {
+    struct cursor *cursor = &reader->cursors[chunk];
+    while (read_head(reader, chunk, head)) {
+        if (head->type != RECORD_THREAD) {
+            cursor->ticks = head->ticks;
+            return head->ticks <= until_ticks;
+        }
+        cursor->tid = head->id;
+        cursor->offset += head->words * 8U;
+    }
+    recycle_if_spent(reader, chunk);
+    return false;
+}
+
+static void sift_down(struct reader *reader, size_t at, size_t count) {
+    uint16_t *heap = reader->heap;
+    for (size_t child; (child = at * 2 + 1) < count; at = child) {
+        if (child + 1 < count &&
+            reader->cursors[heap[child + 1]].ticks < reader->cursors[heap[child]].ticks)
+            child++;
+        if (reader->cursors[heap[at]].ticks <= reader->cursors[heap[child]].ticks)
+            return;
+        uint16_t parent = heap[at];
+        heap[at] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+static size_t begin_round(struct reader *reader, uint64_t until_ticks) {
+    size_t count = 0;
+    for (uint32_t chunk = 0; chunk < reader->chunk_count; chunk++) {
+        uint32_t used =
+            atomic_load_explicit(&reader->spool->chunks[chunk].used, memory_order_acquire);
+        if (used > SPOOL_CHUNK_BYTES || used < reader->cursors[chunk].offset) {
+            reader->damaged = true;
+            continue;
+        }
+        struct record_head head;
+        reader->cursors[chunk].end = used;
+        if (advance(reader, chunk, until_ticks, &head))
+            reader->heap[count++] = (uint16_t)chunk;
+    }
+    for (size_t at = count / 2; at-- > 0;)
+        sift_down(reader, at, count);
+    return count;
+}
+
+size_t reader_drain(struct reader *reader, uint64_t until_ticks, record_handler *handle,
+                    void *context) {
+    size_t handled = 0;
+    for (size_t count = begin_round(reader, until_ticks); count > 0;) {
+        uint32_t chunk = reader->heap[0];
+        struct cursor *cursor = &reader->cursors[chunk];
+        struct record_head head;
+        if (read_head(reader, chunk, &head)) {
+            uint32_t bytes = head.words * 8U;
+            memcpy(reader->record.bytes, spool_chunk_data(reader->spool, chunk) + cursor->offset,
+                   bytes);
+            reader->record.head = head;
+            reader->record.bytes[bytes] = '\0';
+            cursor->offset += bytes;
+            handle(context, cursor->tid, &reader->record);
+            if (++handled % 256 == 0 || head.type == RECORD_DETAIL) /* symbols may take a while */
+                atomic_fetch_add_explicit(&reader->spool->progress, 1, memory_order_relaxed);
+        }
+        if (!advance(reader, chunk, until_ticks, &head))
+            reader->heap[0] = reader->heap[--count];
+        sift_down(reader, 0, count);
+    }
+    return handled;
+}

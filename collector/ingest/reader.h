@@ -1,0 +1,47 @@
+/* The collector's side of the spool. The program may have written anything into it, so every
+ * offset and size is checked, on a copy. */
+#pragma once
+
+#include "schema/records.h"
+#include "schema/spool.h"
+
+#include <stdbool.h>
+
+union record {
+    struct record_head head;
+    struct record_op op;
+    unsigned char bytes[RECORD_BYTES_MAX + 8]; /* a NUL always follows the record */
+};
+
+/* The record is at least as large as its type's struct. */
+typedef void record_handler(void *context, uint32_t tid, const union record *record);
+
+struct reader {
+    struct spool_header *spool;
+    uint32_t chunk_count;
+    int fd;
+    bool damaged;
+    struct cursor {
+        uint32_t offset;
+        uint32_t end; /* of what this round may read */
+        uint32_t tid;
+        uint64_t ticks; /* of the record at `offset` */
+    } cursors[SPOOL_CHUNKS_MAX];
+    uint16_t heap[SPOOL_CHUNKS_MAX];
+    union record record;
+};
+
+/* Returns NULL, or why the file can't be read as a spool. */
+const char *reader_open(struct reader *reader, const char *path);
+void reader_close(struct reader *reader);
+
+/* Hands over the published records stamped up to `until_ticks`, in time order, and frees the chunks
+ * that they filled. Returns how many there were.
+ *
+ * With `until_ticks` read just before, no record comes ahead of a definition that it uses, even
+ * another thread's: that was published before the record was stamped. */
+size_t reader_drain(struct reader *reader, uint64_t until_ticks, record_handler *handle,
+                    void *context);
+
+/* Whether the process that writes the spool has neither ended nor called exec. */
+bool reader_program_is_alive(const struct reader *reader);

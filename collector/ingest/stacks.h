@@ -1,0 +1,26 @@
+/* From the program's return addresses to rows of named frames. */
+#pragma once
+
+#include "collector/base/db.h"
+#include "schema/records.h"
+
+struct stacks {
+    struct db *db;
+    struct mapping *mappings;
+    size_t mapping_count;
+    struct keymap files;     /* by path */
+    struct keymap addresses; /* by file and address in it */
+    struct keymap stored;    /* by return addresses */
+};
+
+void stacks_init(struct stacks *stacks, struct db *db);
+void stacks_free(struct stacks *stacks);
+
+/* `unix_ns` is when the object was seen. A file that changed later is not trusted for names. */
+void stacks_add_object(struct stacks *stacks, const struct record_object *object, int64_t unix_ns);
+
+/* The path of the object that holds an address, or NULL. */
+const char *stacks_object_at(const struct stacks *stacks, uint64_t address);
+
+/* Returns the stack's id, or 0 for an empty one. */
+uint32_t stacks_store(struct stacks *stacks, const uint64_t *frames, size_t count);

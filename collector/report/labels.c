@@ -1,0 +1,89 @@
+#include "collector/report/labels.h"
+
+#include "collector/analysis/names.h"
+#include "collector/base/memory.h"
+#include "collector/report/text.h"
+
+#include <ctype.h>
+
+enum { EXCERPT_COLUMNS = 40, EXCERPT_LEAD_BYTES = 24, PLACE_COLUMNS_MAX = 36 };
+
+char *label_kernel(const char *name, size_t width) {
+    if (!name)
+        return xstrdup("(unknown kernel)");
+    char *simple = name_simplify(name, width);
+    char *label = text_fit(*simple ? simple : name, width);
+    free(simple);
+    return label;
+}
+
+static size_t common_length(const char *a, const char *b) {
+    size_t length = 0;
+    while (a[length] && a[length] == b[length])
+        length++;
+    return length;
+}
+
+/* The start of the name, and then the part at which it leaves its closest twin. */
+static char *label_with_excerpt(const char *name, size_t difference, size_t width) {
+    size_t start = difference;
+    while (start > 0 && difference - start < EXCERPT_LEAD_BYTES &&
+           (isalnum((unsigned char)name[start - 1]) || name[start - 1] == '_'))
+        start--;
+    while (start > 0 && ((unsigned char)name[start] & 0xc0) == 0x80) /* inside a character */
+        start--;
+    if (text_width(name) <= width || start == 0)
+        return text_fit(name, width);
+    char *head = label_kernel(name, width - EXCERPT_COLUMNS - strlen(" [...]"));
+    char *excerpt = text_fit(name + start, EXCERPT_COLUMNS);
+    char *label = xasprintf("%s [...%s]", head, excerpt);
+    free(head);
+    free(excerpt);
+    return label;
+}
+
+char **label_kernels(char *const *names, size_t count, size_t width) {
+    char **plain = xcalloc(count + 1, sizeof *plain);
+    char **labels = xcalloc(count + 1, sizeof *labels);
+    for (size_t i = 0; i < count; i++)
+        plain[i] = label_kernel(names[i], width);
+    for (size_t i = 0; i < count; i++) {
+        bool has_twin = false;
+        size_t difference = 0;
+        for (size_t j = 0; names[i] && j < count; j++) {
+            if (!names[j] || strcmp(plain[i], plain[j]) != 0 || strcmp(names[i], names[j]) == 0)
+                continue;
+            size_t common = common_length(names[i], names[j]);
+            difference = common > difference ? common : difference;
+            has_twin = true;
+        }
+        labels[i] = has_twin ? label_with_excerpt(names[i], difference, width) : xstrdup(plain[i]);
+    }
+    freeargv(plain);
+    return labels;
+}
+
+char *label_site(struct db *db, int64_t stack, size_t width) {
+    sqlite3_stmt *row =
+        db_query(db, "SELECT function, file, line, object FROM sites WHERE stack = ?", INTS(stack), NULL);
+    if (!db_next(db, row))
+        return NULL;
+    const char *function = db_text(row, 0);
+    const char *file = db_text(row, 1);
+    const char *object = db_text(row, 3);
+    char *whole = file && db_int(row, 2) != UNKNOWN
+                      ? xasprintf("%s:%lld", lbasename(file), (long long)db_int(row, 2))
+                      : xstrdup(object ? lbasename(object) : "?");
+    char *place = text_fit_tail(whole, width * 2 / 3 < PLACE_COLUMNS_MAX ? width * 2 / 3
+                                                                         : PLACE_COLUMNS_MAX);
+    free(whole);
+    if (function) {
+        char *name = label_kernel(function, width - text_width(place) - strlen(" ()"));
+        whole = xasprintf("%s (%s)", name, place);
+        free(name);
+        free(place);
+        place = whole;
+    }
+    sqlite3_reset(row);
+    return place;
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "collector/report/sections.h"
+#include "collector/report/table.h"
+
+enum { REPORT_KERNELS_SHOWN = 12 };
+
+struct report {
+    struct db *db;
+    char *const *paths; /* of the traces that `db` stands for, as the user would type them */
+    size_t path_count;
+    size_t kernel_limit; /* for text; the other formats have every kernel */
+    FILE *out;
+};
+
+void report_write_text(const struct report *report);
+void report_write_json(const struct report *report);
+void report_write_section(const struct report *report, enum section_id section, enum format format);
+
+/* The parts of the text report that have files of their own. */
+void report_write_heading(const struct report *report);
+void report_write_kernels(const struct report *report);

@@ -1,0 +1,88 @@
+/* What was recorded, and anything that the reader must know before trusting the figures. */
+#include "collector/base/memory.h"
+#include "collector/report/report.h"
+#include "collector/report/text.h"
+
+static void write_fitted(const struct report *report, const char *lead, const char *text,
+                         char *(*fit)(const char *, size_t)) {
+    char *fitted = fit(text, TEXT_COLUMNS - strlen(lead));
+    fprintf(report->out, "%s%s\n", lead, fitted);
+    free(fitted);
+}
+
+static void write_run(const struct report *report) {
+    sqlite3_stmt *row = db_query(
+        report->db,
+        "SELECT (SELECT command FROM processes ORDER BY start_ns LIMIT 1), count(*),"
+        " max(start_ns + duration_ns),"
+        " (SELECT group_concat(DISTINCT value) FROM meta WHERE key GLOB 'device_*'),"
+        " (SELECT ', CUDA ' || value || ' driver' FROM meta WHERE key = 'cuda_driver_version'),"
+        " (SELECT ', ' || value || ' loading' FROM meta WHERE key = 'module_loading')"
+        " FROM processes",
+        NULL, NULL);
+    if (!db_next(report->db, row))
+        return;
+    const char *parts[] = {db_text(row, 0), db_text(row, 3), db_text(row, 4), db_text(row, 5)};
+    char *several = xasprintf(" in %s processes", figure_count(db_int(row, 1)).text);
+    char *run = xasprintf("%s%s on %s%s%s", figure_time(db_int(row, 2)).text,
+                          db_int(row, 1) > 1 ? several : "", parts[1] ? parts[1] : "no device",
+                          parts[2] ? parts[2] : "", parts[3] ? parts[3] : "");
+    write_fitted(report, "Program: ", parts[0] ? parts[0] : "unknown", text_fit);
+    write_fitted(report, "Ran:     ", run, text_fit);
+    free(run);
+    free(several);
+    sqlite3_reset(row);
+}
+
+/* Each row is one warning, with the number of processes that it is about. */
+static const char warnings_sql[] =
+    "WITH w(rank, process, warning) AS ("
+    " SELECT 1, id, CASE WHEN lost_records IS NULL THEN 'An unknown number of records were lost'"
+    "   ELSE printf('%,d records were lost', lost_records) END"
+    "   || ', so counts and totals may be too low.'"
+    "  FROM t_process WHERE lost_records IS NOT 0 AND duration_ns IS NOT NULL"
+    " UNION ALL SELECT 2, id, 'The trace is unfinished: it is still being written, or its"
+    " collector was killed.' FROM t_process WHERE NOT finished"
+    " UNION ALL SELECT 3, id, 'The program did not exit normally, so its last device times may be"
+    " missing.' FROM t_process WHERE finished AND NOT complete AND lost_records = 0"
+    " UNION ALL SELECT 4, id, 'No device times' || CASE WHEN gpu_until_ns IS NULL THEN ''"
+    "   ELSE printf(' after %.3f s', gpu_until_ns / 1e9) END"
+    "   || ': ' || coalesce(gpu_timing_note, 'unknown')"
+    "   || '. Host times are unaffected, but JIT work may be counted as module_load.'"
+    "  FROM t_process WHERE gpu_timing != 'full'"
+    " UNION ALL SELECT 5, p.id, printf('%,d of %,d launches have no device time.',"
+    "   sum(launches - timed_launches), sum(launches))"
+    "  FROM t_process AS p JOIN t_kernel AS k ON k.process = p.id"
+    "  WHERE gpu_timing = 'full' AND finished GROUP BY p.id"
+    "  HAVING sum(launches - timed_launches) > 0"
+    " UNION ALL SELECT 6, id, printf('Rows for single calls stop at %.3f s, at the size set by"
+    " ACCSPY_MAX_MB. This report is for the whole run.', rows_until_ns / 1e9)"
+    "  FROM t_process WHERE rows_until_ns IS NOT NULL"
+    " UNION ALL SELECT 7, process, substr(key, 10) || ' was not traced: ' || value || '.'"
+    "  FROM meta WHERE key GLOB 'untraced_*')"
+    " SELECT CASE WHEN (SELECT count(*) FROM t_process) = 1 THEN ''"
+    "  WHEN count(*) = 1 THEN 'Process ' || min(process) || ': '"
+    "  ELSE count(*) || ' processes: ' END || warning"
+    " FROM w GROUP BY rank, warning ORDER BY rank, min(process)";
+
+static void write_warnings(const struct report *report) {
+    enum { WARNINGS_SHOWN = 8 };
+    int count = 0;
+    for (sqlite3_stmt *row = db_query(report->db, warnings_sql, NULL, NULL);
+         db_next(report->db, row);)
+        if (++count <= WARNINGS_SHOWN)
+            text_wrap(report->out, "Note:    ", db_text(row, 0));
+    if (count > WARNINGS_SHOWN)
+        fprintf(report->out, "Note:    %d more like these are in the view processes.\n",
+                count - WARNINGS_SHOWN);
+}
+
+void report_write_heading(const struct report *report) {
+    char *traces = report->path_count == 1
+                       ? xstrdup(report->paths[0])
+                       : xasprintf("%s and %zu more", report->paths[0], report->path_count - 1);
+    write_fitted(report, "Trace:   ", traces, text_fit_tail);
+    free(traces);
+    write_run(report);
+    write_warnings(report);
+}

@@ -1,0 +1,34 @@
+#include "collector/report/sections.h"
+
+/* Each cost's part that no earlier one in the same group covers. */
+#define UNCOVERED_COSTS(group)                                                                     \
+    "(SELECT cause, max(0, start_ns + duration_ns - max(start_ns, coalesce("                       \
+    "  max(start_ns + duration_ns) OVER (PARTITION BY " group " ORDER BY start_ns"                 \
+    "    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), start_ns))) AS ns FROM cold_costs)"
+
+const char total_cold_sql[] = "SELECT coalesce(sum(ns), 0) FROM " UNCOVERED_COSTS("process");
+
+const struct section sections[SECTION_COUNT] = {
+    [SECTION_PROCESSES] = {"processes", "SELECT * FROM processes ORDER BY process"},
+    [SECTION_CAUSES] = {"causes",
+                        "SELECT cause, sum(ns) AS duration_ns FROM " UNCOVERED_COSTS(
+                            "process, cause") " GROUP BY cause ORDER BY 2 DESC, 1"},
+    [SECTION_KERNELS] =
+        {"kernels",
+         "SELECT process, kernel, launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"
+         " warm_gpu_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, shapes_vary, k.stack,"
+         " total_host_ns, total_gpu_ns, function, file, line"
+         " FROM kernels AS k LEFT JOIN sites AS s ON s.stack = k.stack"
+         " ORDER BY cold_ns + coalesce(total_gpu_ns, 0) + coalesce(total_host_ns, 0)"
+         "  - coalesce(first_host_ns, 0) DESC, kernel, process"},
+    [SECTION_COPIES] =
+        {"copies",
+         "SELECT direction, host_memory, sum(copies) AS copies,"
+         " CASE WHEN count(bytes) = count(*) THEN sum(bytes) END AS bytes,"
+         " sum(host_ns) AS host_ns, sum(gpu_ns) AS gpu_ns,"
+         " CAST(1e9 * sum(gpu_timed_bytes) / sum(gpu_ns) AS INTEGER) AS gpu_bytes_per_second"
+         " FROM copy_totals GROUP BY 1, 2"
+         " ORDER BY max(coalesce(sum(host_ns), 0), coalesce(sum(gpu_ns), 0)) DESC, 1, 2"},
+    [SECTION_OVERHEAD] = {"overhead", "SELECT work, sum(duration_ns) AS duration_ns FROM overhead"
+                                      " GROUP BY work ORDER BY 2 DESC"},
+};

@@ -1,0 +1,185 @@
+#include "collector/report/text.h"
+
+#include "collector/base/db.h"
+#include "collector/base/memory.h"
+
+#include <locale.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#define ELLIPSIS "..."
+
+void text_init(void) {
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        setlocale(LC_CTYPE, "en_US.UTF-8");
+}
+
+/* Returns the character's length in bytes, or 0 if there is no valid one here. */
+static size_t decode(const char *text, size_t left, wchar_t *character) {
+    mbstate_t state = {0};
+    size_t bytes = mbrtowc(character, text, left, &state);
+    if (bytes > 4 || *character > 0x10ffff)
+        return 0;
+    return bytes ? bytes : 1;
+}
+
+/* Marks that reverse the writing direction can make one name look like another. */
+static bool is_safe(wchar_t c) {
+    return iswprint((wint_t)c) && !(c >= 0x202a && c <= 0x202e) && !(c >= 0x2066 && c <= 0x2069);
+}
+
+char *text_printable(const char *text) {
+    size_t left = strlen(text);
+    char *result = xmalloc(left * 4 + 1);
+    char *to = result;
+    while (left > 0) {
+        wchar_t character = 0;
+        size_t bytes = decode(text, left, &character);
+        if (bytes && is_safe(character)) {
+            to = mempcpy(to, text, bytes);
+        } else {
+            bytes = 1;
+            to += sprintf(to, "\\x%02x", (unsigned char)*text);
+        }
+        text += bytes;
+        left -= bytes;
+    }
+    *to = '\0';
+    return result;
+}
+
+char *text_valid(const char *text, size_t bytes, size_t *valid_bytes) {
+    char *result = xmalloc(bytes * 3 + 1);
+    char *to = result;
+    for (size_t at = 0; at < bytes;) {
+        wchar_t character = 0;
+        size_t length = decode(text + at, bytes - at, &character);
+        to = length ? mempcpy(to, text + at, length) : mempcpy(to, "\xef\xbf\xbd", 3);
+        at += length ? length : 1;
+    }
+    *to = '\0';
+    *valid_bytes = (size_t)(to - result);
+    return result;
+}
+
+/* Moves past one character, and returns its columns. */
+static size_t step(const char **text) {
+    wchar_t character = 0;
+    size_t bytes = decode(*text, strnlen(*text, 4), &character);
+    *text += bytes ? bytes : 1;
+    return bytes && wcwidth(character) >= 0 ? (size_t)wcwidth(character) : 1;
+}
+
+size_t text_width(const char *text) {
+    size_t width = 0;
+    while (*text)
+        width += step(&text);
+    return width;
+}
+
+/* The end of the longest start of the text that fits. */
+static const char *end_within(const char *text, size_t width) {
+    for (size_t used = 0; *text;) {
+        const char *next = text;
+        used += step(&next);
+        if (used > width)
+            break;
+        text = next;
+    }
+    return text;
+}
+
+char *text_fit(const char *text, size_t width) {
+    char *printable = text_printable(text);
+    if (text_width(printable) <= width || width < strlen(ELLIPSIS))
+        return printable;
+    int kept = (int)(end_within(printable, width - strlen(ELLIPSIS)) - printable);
+    char *result = xasprintf("%.*s" ELLIPSIS, kept, printable);
+    free(printable);
+    return result;
+}
+
+char *text_fit_tail(const char *text, size_t width) {
+    char *printable = text_printable(text);
+    size_t left = text_width(printable);
+    if (left <= width || width < strlen(ELLIPSIS))
+        return printable;
+    const char *tail = printable;
+    while (left > width - strlen(ELLIPSIS))
+        left -= step(&tail);
+    char *result = xasprintf(ELLIPSIS "%s", tail);
+    free(printable);
+    return result;
+}
+
+void text_wrap(FILE *out, const char *lead, const char *text) {
+    char *printable = text_printable(text);
+    size_t indent = text_width(lead);
+    fputs(lead, out);
+    for (const char *line = printable;;) {
+        const char *end = end_within(line, TEXT_COLUMNS - indent);
+        const char *space = *end ? memrchr(line, ' ', (size_t)(end - line) + 1) : NULL;
+        if (space && space > line)
+            end = space;
+        fprintf(out, "%.*s\n", (int)(end - line), line);
+        line = end + strspn(end, " ");
+        if (!*line)
+            break;
+        fprintf(out, "%*s", (int)indent, "");
+    }
+    free(printable);
+}
+
+char *text_quote(const char *text) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    if (*text && !text[strspn(text, plain)])
+        return xstrdup(text);
+    char *result = xmalloc(strlen(text) * 4 + 3);
+    char *to = stpcpy(result, "'");
+    for (; *text; text++)
+        to = *text == '\'' ? stpcpy(to, "'\\''") : mempcpy(to, text, 1);
+    memcpy(to, "'", 2);
+    return result;
+}
+
+static struct figure scaled(double value, const char *const *units) {
+    size_t unit = 0;
+    for (; value >= 999.5 && units[unit + 1]; unit++)
+        value /= 1000;
+    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s", decimals, value, units[unit]);
+    return figure;
+}
+
+struct figure figure_time(int64_t ns) {
+    return ns == UNKNOWN ? (struct figure){"-"}
+                         : scaled((double)ns, TEXTS("ns", "us", "ms", "s", NULL));
+}
+
+struct figure figure_bytes(int64_t bytes) {
+    return bytes == UNKNOWN ? (struct figure){"-"}
+                            : scaled((double)bytes, TEXTS("B", "kB", "MB", "GB", "TB", NULL));
+}
+
+struct figure figure_rate(int64_t bytes, int64_t ns) {
+    if (bytes == UNKNOWN || ns <= 0)
+        return (struct figure){"-"};
+    return scaled((double)bytes * 1e9 / (double)ns,
+                  TEXTS("B/s", "kB/s", "MB/s", "GB/s", "TB/s", NULL));
+}
+
+struct figure figure_count(int64_t count) {
+    if (count < 0)
+        return (struct figure){"-"};
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%lld", (long long)count);
+    struct figure figure = {0};
+    for (int from = 0, to = 0; from < length; from++) {
+        if (from > 0 && (length - from) % 3 == 0)
+            figure.text[to++] = ',';
+        figure.text[to++] = digits[from];
+    }
+    return figure;
+}

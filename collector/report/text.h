@@ -1,0 +1,42 @@
+/* Text for a terminal. Functions that return a string return one to free. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum { TEXT_COLUMNS = 100 };
+
+/* Traces hold UTF-8, whatever the user's locale. Call this before the rest. */
+void text_init(void);
+
+/* With control characters and broken UTF-8 spelled as \xNN. */
+char *text_printable(const char *text);
+
+/* With broken UTF-8 replaced by U+FFFD, and nothing else changed. */
+char *text_valid(const char *text, size_t bytes, size_t *valid_bytes);
+
+/* The columns that printable text takes. */
+size_t text_width(const char *text);
+
+/* Printable, and cut to `width` columns with "..." at the end, or at the start. */
+char *text_fit(const char *text, size_t width);
+char *text_fit_tail(const char *text, size_t width);
+
+/* Prints `lead`, then the text made printable and wrapped to line up beneath itself. */
+void text_wrap(FILE *out, const char *lead, const char *text);
+
+/* As one word for a shell. */
+char *text_quote(const char *text);
+
+struct figure {
+    char text[32];
+};
+
+/* Three significant digits and a unit; "-" for UNKNOWN. */
+struct figure figure_time(int64_t ns);
+struct figure figure_bytes(int64_t bytes);
+struct figure figure_rate(int64_t bytes, int64_t ns);
+
+/* With thousands separated. */
+struct figure figure_count(int64_t count);

@@ -1,0 +1,52 @@
+project(
+  'accspy', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+python = find_program('python3')
+root = include_directories('.')
+
+if host_machine.cpu_family() != 'x86_64' or host_machine.system() != 'linux'
+  error('accspy runs on Linux on x86-64')
+endif
+
+# The two installed files find each other by relative paths, so that the tree can be moved.
+relative = [python, '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))']
+bindir = get_option('prefix') / get_option('bindir')
+libdir = get_option('prefix') / get_option('libdir')
+lib_to_bin = run_command(relative, bindir, libdir, check: true).stdout().strip()
+bin_to_lib = run_command(relative, libdir, bindir, check: true).stdout().strip()
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DACCSPY_VERSION="@0@"'.format(meson.project_version()),
+  '-DACCSPY_LIBDIR_TO_BINDIR="@0@"'.format(lib_to_bin),
+  '-DACCSPY_BINDIR_TO_LIBDIR="@0@"'.format(bin_to_lib),
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wvla', '-Wno-missing-field-initializers',
+    '-Wno-format-truncation',
+  ),
+  language: 'c',
+)
+
+subdir('schema')
+subdir('preload')
+subdir('collector')
+
+# Both are made here, so that they lie side by side in the build folder. The shim is loaded into
+# programs that have no sanitizer runtime, and so never gets one.
+shim = shared_library(
+  'accspy', shim_sources,
+  dependencies: shim_dependencies,
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,--version-script=' + wrappers[1].full_path(), '-Wl,-z,now,-z,nodelete'],
+  link_depends: wrappers[1],
+  override_options: ['b_sanitize=none'],
+  c_args: '-fno-sanitize=all',
+  install: true,
+)
+command = executable('accspy', cli_sources, dependencies: collector, install: true)

@@ -1,0 +1,77 @@
+#include "preload/core/call.h"
+
+#include "preload/core/objects.h"
+#include "preload/core/stacks.h"
+
+static struct record_phase *add_phase(struct call *call, enum phase_kind kind, uint64_t start_ticks,
+                                      uint64_t end_ticks) {
+    call_mark_slow(call);
+    if (call->phase_count < CALL_PHASES_MAX)
+        call->phase_count++;
+    struct record_phase *phase = &call->phases[call->phase_count - 1];
+    *phase = (struct record_phase){
+        .head = {.type = RECORD_PHASE, .words = sizeof *phase / 8, .id = call->id},
+        .start_ticks = start_ticks,
+        .end_ticks = end_ticks,
+        .kind = kind,
+    };
+    return phase;
+}
+
+struct record_phase *call_add_early_phase(struct call *call, enum phase_kind kind,
+                                          uint64_t start_ticks) {
+    uint64_t end_ticks = clock_now();
+    call->hidden_ticks += end_ticks - start_ticks;
+    return add_phase(call, kind, start_ticks, end_ticks);
+}
+
+struct record_phase *call_add_phase(struct call *call, enum phase_kind kind) {
+    return add_phase(call, kind, call->start_ticks, call->end_ticks);
+}
+
+static unsigned char *append(unsigned char *to, const void *from, size_t bytes) {
+    memcpy(to, from, bytes);
+    return to + bytes;
+}
+
+void call_write_slow(struct call *call, struct record_op *op, size_t bytes) {
+    call_mark_slow(call);
+    uint64_t frames[RECORD_FRAMES_MAX];
+    objects_record_new();
+    uint32_t frame_count = stacks_capture(frames);
+
+    uint64_t now = clock_now();
+    op->start_ticks = call->phase_count ? call->phases[0].start_ticks : call->start_ticks;
+    op->head.ticks = now;
+    op->head.words = (uint16_t)(bytes / 8);
+    for (uint32_t i = 0; i < call->phase_count; i++)
+        call->phases[i].head.ticks = now;
+
+    uint64_t program_ticks = call->hidden_ticks + call->end_ticks - call->start_ticks;
+    size_t frame_bytes = frame_count * sizeof *frames;
+    size_t phase_bytes = call->phase_count * sizeof *call->phases;
+    struct record_detail detail = {
+        .head = {.type = RECORD_DETAIL,
+                 .words = (uint16_t)((sizeof detail + frame_bytes) / 8),
+                 .id = frame_count,
+                 .ticks = now},
+        .own_ticks = now - op->start_ticks - program_ticks,
+    };
+
+    size_t total = sizeof detail + frame_bytes + phase_bytes + bytes;
+    unsigned char *to = spool_reserve(total, call->phase_count > 0);
+    if (!to)
+        return;
+    to = append(to, &detail, sizeof detail);
+    to = append(to, frames, frame_bytes);
+    to = append(to, call->phases, phase_bytes);
+    append(to, op, bytes);
+    spool_publish(total);
+}
+
+void call_write_overhead(const struct call *call) {
+    if (call->slow_ticks < call->start_ticks)
+        spool_write_overhead(OVERHEAD_CALL, call->slow_ticks,
+                             call->start_ticks - call->slow_ticks - call->hidden_ticks);
+    spool_write_overhead(OVERHEAD_CALL, call->end_ticks, clock_now() - call->end_ticks);
+}

@@ -1,0 +1,28 @@
+#include "preload/core/identity.h"
+
+#include "preload/core/spool.h"
+#include "schema/config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static void record_command(void) {
+    char command[PATH_MAX];
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, command, sizeof command - 1);
+    if (fd >= 0)
+        close(fd);
+    for (ssize_t i = 0; i < length - 1; i++)
+        if (!command[i])
+            command[i] = ' ';
+    command[length > 0 ? length : 0] = '\0';
+    spool_fact("command=%s", length > 0 ? command : program_invocation_name);
+}
+
+void identity_record(void) {
+    struct output_fields fields = config_output_fields();
+    spool_fact("host=%s", fields.host);
+    if (fields.rank >= 0)
+        spool_fact("rank=%ld", fields.rank);
+    record_command();
+}

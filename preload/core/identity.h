@@ -1,0 +1,4 @@
+#pragma once
+
+/* Records who this process is: its command, host and rank. */
+void identity_record(void);

@@ -1,0 +1,147 @@
+#include "preload/core/lookup.h"
+
+#include "preload/core/objects.h"
+#include "preload/core/spool.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+
+#define OLDEST_GLIBC "GLIBC_2.2.5"
+
+typedef void *dlsym_function(void *library, const char *name);
+
+static dlsym_function *_Atomic system_dlsym;
+static dlsym_function *_Atomic next_dlsym; /* another preloaded library's, or the system's */
+
+static dlsym_function *find_system_dlsym(void) {
+    if (!system_dlsym) {
+        dlsym_function *found = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
+        next_dlsym = (dlsym_function *)found(RTLD_NEXT, "dlsym");
+        system_dlsym = found;
+    }
+    return system_dlsym;
+}
+
+void *lookup_open(const char *path, int flags) {
+    void *library = dlopen(path, flags);
+    if (!library)
+        dlerror();
+    return library;
+}
+
+void *lookup_symbol(void *library, const char *name) {
+    void *symbol = find_system_dlsym()(library, name);
+    if (!symbol)
+        dlerror();
+    return symbol;
+}
+
+void *lookup_loaded(const char *prefix) {
+    char path[PATH_MAX];
+    return objects_find_named(prefix, path) ? lookup_open(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+static int compare_hook(const void *name, const void *hook) {
+    return strcmp(name, ((const struct hook *)hook)->name);
+}
+
+const struct hook *hook_find(const char *name) {
+    return bsearch(name, hooks, hook_count, sizeof *hooks, compare_hook);
+}
+
+void *hook_hand_out(const struct hook *hook, void *real) {
+    void *bound = NULL;
+    atomic_compare_exchange_strong(&hook_targets[hook - hooks].real, &bound, real);
+    return !bound || bound == real ? hook->handed : real;
+}
+
+/* A wrapper outlives dlclose, so its target has to. */
+static void keep_loaded(const void *function) {
+    Dl_info info;
+    if (dladdr(function, &info))
+        lookup_open(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+/* What the caller would have been bound to without us: the next global definition, or else one
+ * among its own dependencies, if it was opened with RTLD_LOCAL. */
+static void *find_for_caller(const struct hook *hook, const void *caller) {
+    void *found = lookup_symbol(RTLD_NEXT, hook->name);
+    Dl_info info;
+    struct link_map *object = NULL;
+    if (found || !dladdr1(caller, &info, (void **)&object, RTLD_DL_LINKMAP) || !object->l_name[0])
+        return found;
+    void *library = lookup_open(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    if (library) {
+        found = lookup_symbol(library, hook->name);
+        dlclose(library);
+    }
+    return found == hook->exported ? NULL : found;
+}
+
+void *hook_resolve_next(size_t index, const void *caller) {
+    int saved_errno = errno;
+    const struct hook *hook = &hooks[index];
+    void *next = find_for_caller(hook, caller);
+    if (next) {
+        keep_loaded(next);
+    } else { /* a tail call hides the true caller */
+        void *library = lookup_loaded(hook->library);
+        next = library ? lookup_symbol(library, hook->name) : NULL;
+    }
+    hook_targets[index].next = next;
+    errno = saved_errno;
+    return next;
+}
+
+void hook_resolve_all(void *library) {
+    for (size_t i = 0; i < hook_count; i++) {
+        void *real = lookup_symbol(library, hooks[i].name);
+        if (real && real == lookup_symbol(RTLD_NEXT, hooks[i].name))
+            hook_targets[i].next = real;
+    }
+}
+
+/* Our export must not make a function appear that the process doesn't have. */
+static bool only_we_define(const struct hook *hook, const void *caller) {
+    return lookup_symbol(RTLD_DEFAULT, hook->name) == hook->exported &&
+           !find_for_caller(hook, caller);
+}
+
+static bool is_in_library(const struct hook *hook, const void *function) {
+    Dl_info info;
+    return function && dladdr(function, &info) &&
+           objects_path_is_named(info.dli_fname, hook->library);
+}
+
+static struct lookup_answer answer_for_hook(const struct hook *hook, void *library,
+                                            const void *caller) {
+    const struct lookup_answer forward = {.forward_to = (void *)next_dlsym};
+    bool global = library == RTLD_DEFAULT || library == RTLD_NEXT;
+    void *found = global ? hook->exported : lookup_symbol(library, hook->name);
+    if (found == hook->exported) {
+        if (!only_we_define(hook, caller))
+            return forward;
+        return (struct lookup_answer){.result = system_dlsym(RTLD_NEXT, hook->name)}; /* fails */
+    }
+    if (!is_in_library(hook, found))
+        return forward;
+    keep_loaded(found);
+    void *real = next_dlsym(library, hook->name);
+    return (struct lookup_answer){.result = real ? hook_hand_out(hook, real) : NULL};
+}
+
+struct lookup_answer lookup_intercept(void *library, const char *name, const void *caller) {
+    find_system_dlsym();
+    const struct hook *hook = name && !thread.inside ? hook_find(name) : NULL;
+    if (!hook)
+        return (struct lookup_answer){.forward_to = (void *)next_dlsym};
+
+    int saved_errno = errno;
+    thread.inside = true;
+    struct lookup_answer answer = answer_for_hook(hook, library, caller);
+    thread.inside = false;
+    errno = saved_errno;
+    return answer;
+}

@@ -1,0 +1,71 @@
+/* How calls reach our wrappers, and how the wrappers find the real functions.
+ *
+ * Each intercepted function has two wrappers. The exported one, which direct linking reaches,
+ * calls the next definition in the search order, perhaps another preloaded library's. The handed
+ * one, which a lookup in the library itself returns, calls what that lookup found. With only one,
+ * another interposer that looked the function up would be sent round in a circle. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { HOOK_PER_THREAD_STREAM = 1, HOOK_STARTS_DEVICE_WORK = 2 };
+
+struct hook {
+    const char *name;    /* the symbol */
+    const char *family;  /* the name without its version and stream suffixes */
+    const char *library; /* how the defining library's file name starts */
+    uint32_t version;    /* the API version that introduced this variant */
+    uint32_t flags;
+    void *exported;
+    void *handed;
+};
+
+struct hook_targets {
+    void *_Atomic next; /* of the exported wrapper */
+    void *_Atomic real; /* of the handed wrapper */
+};
+
+/* Generated, and sorted by name. A hook's place in the table, plus 1, is its call's id. */
+extern const struct hook hooks[];
+extern struct hook_targets hook_targets[];
+extern const size_t hook_count;
+
+const struct hook *hook_find(const char *name);
+
+/* What to give the program in place of `real`: the handed wrapper, unless that is already bound
+ * to another copy of the library. */
+void *hook_hand_out(const struct hook *hook, void *real);
+
+void *hook_resolve_next(size_t index, const void *caller);
+
+/* Resolves, in one go, the exported wrappers that lead straight into `library`, so that their
+ * first calls don't pay for it. */
+void hook_resolve_all(void *library);
+
+/* The exported wrapper's target, or NULL if no loaded library defines the function. */
+static inline void *hook_next(size_t index, const void *caller) {
+    void *next = atomic_load_explicit(&hook_targets[index].next, memory_order_relaxed);
+    return next ? next : hook_resolve_next(index, caller);
+}
+
+static inline void *hook_real(size_t index) {
+    return atomic_load_explicit(&hook_targets[index].real, memory_order_relaxed);
+}
+
+/* dlopen and dlsym for our own use. They see no wrappers and leave nothing for dlerror. */
+void *lookup_open(const char *path, int flags);
+void *lookup_symbol(void *library, const char *name);
+
+/* The loaded library whose file name starts with `prefix`, kept loaded from now on, or NULL. */
+void *lookup_loaded(const char *prefix);
+
+struct lookup_answer {
+    void *result;
+    void *forward_to; /* if set, the caller's dlsym goes on there, and `result` is unused */
+};
+
+/* Called by the dlsym stub. */
+struct lookup_answer lookup_intercept(void *library, const char *name, const void *caller);

@@ -1,0 +1,71 @@
+#include "preload/core/message.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct stat stderr_at_load;
+static bool had_stderr;
+
+void message_note_stderr(void) {
+    had_stderr = fstat(STDERR_FILENO, &stderr_at_load) == 0;
+}
+
+void message_text(const char *text) {
+    struct stat now;
+    if (!had_stderr || fstat(STDERR_FILENO, &now) != 0 || now.st_dev != stderr_at_load.st_dev ||
+        now.st_ino != stderr_at_load.st_ino)
+        return;
+
+    /* A write to a closed pipe, or past the file-size limit, must not signal the program. */
+    sigset_t raised;
+    sigset_t before;
+    sigset_t pending;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    sigpending(&pending);
+
+    for (size_t left = strlen(text); left > 0;) {
+        ssize_t written = write(STDERR_FILENO, text, left);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written <= 0) {
+            int ours = errno == EPIPE ? SIGPIPE : SIGXFSZ;
+            sigdelset(&raised, ours == SIGPIPE ? SIGXFSZ : SIGPIPE);
+            if (!sigismember(&pending, ours))
+                sigtimedwait(&raised, NULL, &(struct timespec){0});
+            break;
+        }
+        text += written;
+        left -= (size_t)written;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void message_line(const char *format, ...) {
+    char line[PATH_MAX + 1024] = "accspy: ";
+    size_t prefix = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + prefix, sizeof line - prefix - 1, format, arguments);
+    va_end(arguments);
+
+    unsigned char *at = (unsigned char *)line;
+    for (; *at; at++) {
+        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* a C1 control, in UTF-8 */
+            at[0] = at[1] = '?';
+        else if (*at < ' ' || *at == 0x7f)
+            *at = '?';
+    }
+    at[0] = '\n';
+    at[1] = '\0';
+    message_text(line);
+}

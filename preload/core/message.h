@@ -1,0 +1,11 @@
+/* The shim's few lines on stderr. They bypass stdio, which is the program's. */
+#pragma once
+
+/* Notes which file descriptor 2 is. Nothing is printed once it has become another. */
+void message_note_stderr(void);
+
+/* Prints "accspy: " and one line, with control characters replaced. */
+void message_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints text that is already safe for a terminal. */
+void message_text(const char *text);

@@ -1,0 +1,206 @@
+#include "preload/core/session.h"
+
+#include "preload/core/identity.h"
+#include "preload/core/message.h"
+#include "preload/core/objects.h"
+#include "preload/core/once.h"
+#include "preload/core/spawn.h"
+#include "preload/core/stacks.h"
+#include "schema/peer.h"
+#include "schema/trace_name.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+enum { PATIENCE_MS = 5000, POLL_MS = 20 };
+
+struct config config;
+_Atomic bool session_recording;
+
+static once_state loaded;
+static once_state started;
+static char load_folder[PATH_MAX];
+static char trace_path[PATH_MAX];
+static int trace_number;
+static pid_t collector;
+
+/* Paths are relative to the folder that the program started in, wherever it has gone since. */
+static bool make_absolute(const char *path, char absolute[PATH_MAX]) {
+    errno = ENAMETOOLONG;
+    if (path[0] == '/')
+        return snprintf(absolute, PATH_MAX, "%s", path) < PATH_MAX;
+    if (!load_folder[0])
+        errno = ENOENT;
+    return load_folder[0] && snprintf(absolute, PATH_MAX, "%s/%s", load_folder, path) < PATH_MAX;
+}
+
+static const char *shown_trace_path(void) {
+    size_t length = strlen(load_folder);
+    bool here = length && !strncmp(trace_path, load_folder, length) && trace_path[length] == '/';
+    return here ? trace_path + length + 1 : trace_path;
+}
+
+/* The command is beside the shim in a build folder, and in bindir once installed. */
+static bool find_collector(char path[PATH_MAX]) {
+    static const char *const places[] = {".", ACCSPY_LIBDIR_TO_BINDIR};
+    Dl_info self;
+    char named[PATH_MAX];
+    char folder[PATH_MAX];
+    if (!dladdr(&collector, &self) || !make_absolute(self.dli_fname, named) ||
+        !realpath(named, folder))
+        return false;
+    *strrchr(folder, '/') = '\0';
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (snprintf(path, PATH_MAX, "%s/%s/accspy", folder, places[i]) < PATH_MAX &&
+            access(path, X_OK) == 0)
+            return true;
+    return false;
+}
+
+static bool claim_trace(void) {
+    char expanded[PATH_MAX];
+    char wanted[PATH_MAX];
+    struct output_fields fields = config_output_fields();
+    errno = ENAMETOOLONG;
+    bool named =
+        config_expand_output(config.output, &fields, expanded) && make_absolute(expanded, wanted);
+    if (named && wanted[strlen(wanted) - 1] == '/') {
+        named = false;
+        errno = EISDIR;
+    }
+    trace_number = named ? trace_name_claim(wanted, trace_path) : -1;
+    if (trace_number < 0)
+        message_line("not recording: cannot create %s: %s", expanded, strerror(errno));
+    return trace_number >= 0;
+}
+
+static bool start_collector(char *program) {
+    char spool_path[PATH_MAX + sizeof SPOOL_SUFFIX];
+    snprintf(spool_path, sizeof spool_path, "%s" SPOOL_SUFFIX, trace_path);
+    int error = spool_create(spool_path);
+    if (error) {
+        message_line("not recording: cannot create %s: %s", spool_path, strerror(error));
+        return false;
+    }
+    spool->origin = clock_choose();
+    spool->ticks_are_tsc = clock_is_tsc;
+    spool->wants_summary = config.summary && !config.quiet;
+    spool->max_trace_bytes = config.max_mb << 20;
+
+    collector = spawn_detached((char *[]){program, "collect", trace_path, NULL});
+    if (collector < 0) {
+        message_line("not recording: cannot start %s: %s", program, strerror(errno));
+        spool_discard(spool_path);
+    }
+    return collector > 0;
+}
+
+static void open_session(void) {
+    int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
+    for (const char *line = config.warnings; *line; line += strcspn(line, "\n") + 1)
+        message_line("%.*s", (int)strcspn(line, "\n"), line);
+    config.warnings[0] = '\0';
+
+    char program[PATH_MAX];
+    if (!find_collector(program)) {
+        message_line("not recording: the accspy command is neither beside libaccspy.so nor in %s",
+                     ACCSPY_LIBDIR_TO_BINDIR);
+        return;
+    }
+    if (!claim_trace())
+        return;
+    if (!start_collector(program)) {
+        unlink(trace_path);
+        return;
+    }
+    identity_record();
+    stacks_open();
+    objects_record_new();
+    uint64_t start_ticks = clock_ticks_at(start_ns);
+    spool_write_overhead(OVERHEAD_START, start_ticks, clock_now() - start_ticks);
+    atomic_store_explicit(&session_recording, true, memory_order_release);
+}
+
+/* Waits for as long as the collector gets work done. Returns what went wrong, or NULL. */
+static const char *await_trace(void) {
+    uint32_t running = SPOOL_RUNNING;
+    spool->closed_ticks = clock_now();
+    atomic_compare_exchange_strong(&spool->state, &running, SPOOL_CLOSING);
+    spool_wake(spool);
+
+    uint32_t seen = atomic_load(&spool->progress);
+    for (int idle_ms = 0; atomic_load(&spool->state) == SPOOL_CLOSING; idle_ms += POLL_MS) {
+        spool_wait(spool, SPOOL_CLOSING, POLL_MS);
+        uint32_t progress = atomic_load(&spool->progress);
+        if (progress != seen) {
+            seen = progress;
+            idle_ms = 0;
+        } else if (!peer_is_alive(collector) && atomic_load(&spool->state) == SPOOL_CLOSING) {
+            return "the collector ended early; try: accspy doctor";
+        } else if (idle_ms >= PATIENCE_MS) {
+            return "the collector is not responding";
+        }
+    }
+    spool->message[sizeof spool->message - 1] = '\0';
+    return atomic_load(&spool->state) == SPOOL_FINISHED ? NULL : spool->message;
+}
+
+static void close_session(int status, void *unused) {
+    (void)status;
+    (void)unused;
+    once_finish(&started); /* a first call from now on would leave a trace that nobody awaits */
+    if (!session_is_recording() || spool->pid != getpid())
+        return;
+    atomic_store(&session_recording, false);
+
+    const char *problem = await_trace();
+    if (problem) {
+        message_line("%s is incomplete: %s", shown_trace_path(), problem);
+        return;
+    }
+    if (spool->message[0])
+        message_line("%s: %s", shown_trace_path(), spool->message);
+    if (config.quiet)
+        return;
+    spool->summary[sizeof spool->summary - 1] = '\0';
+    message_text(spool->summary);
+    message_line("wrote %s%s%s", shown_trace_path(),
+                 trace_number ? " (numbered, as the name asked for was taken)" : "",
+                 spool->summary[0] ? "" : "; read it with: accspy report");
+}
+
+/* A forked child that uses an accelerator gets a trace of its own. */
+static void on_fork_in_child(void) {
+    atomic_store(&session_recording, false);
+    atomic_store(&started, ONCE_NEW);
+    spool_forget();
+    objects_forget();
+    clock_mark_origin();
+}
+
+/* Runs in every process that inherits LD_PRELOAD, so it does little. */
+__attribute__((constructor)) static void on_load(void) {
+    if (!once_begin(&loaded))
+        return;
+    int saved_errno = errno;
+    clock_mark_origin();
+    config_parse(&config, environ);
+    message_note_stderr();
+    if (!getcwd(load_folder, sizeof load_folder))
+        load_folder[0] = '\0';
+    pthread_atfork(NULL, NULL, on_fork_in_child);
+    /* Registered before the loader's own handler, and so run after every library's destructors.
+     * atexit would tie it to this library's turn among them. */
+    on_exit(close_session, NULL);
+    errno = saved_errno;
+    once_finish(&loaded);
+}
+
+bool session_start(void) {
+    on_load(); /* another library's constructor may call us before ours has run */
+    if (once_begin(&started)) {
+        open_session();
+        once_finish(&started);
+    }
+    return session_is_recording();
+}

@@ -1,0 +1,137 @@
+/* A child whose exit signal is 0 is hidden from wait() and raises no SIGCHLD, but exec undoes
+ * that. So a hidden go-between starts the program and exits, leaving it to init. Where orphans
+ * would come back to this process, the go-between stays to be the parent.
+ *
+ * Both children share our memory, so they make raw system calls only. */
+#include "preload/core/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+enum { STACK_BYTES = 64 << 10 };
+
+struct plan {
+    _Alignas(16) char go_between_stack[STACK_BYTES];
+    _Alignas(16) char program_stack[STACK_BYTES];
+    char *const *arguments;
+    char **environment;
+    rlim_t descriptor_limit;
+    bool stay;
+    pid_t pid;
+    int error;
+    _Atomic bool started;
+};
+
+static int run_program(void *argument) {
+    struct plan *plan = argument;
+    syscall(SYS_execve, plan->arguments[0], plan->arguments, plan->environment);
+    plan->error = errno;
+    return 127;
+}
+
+static int run_go_between(void *argument) {
+    struct plan *plan = argument;
+    syscall(SYS_setsid);
+    syscall(SYS_chdir, "/");
+    if (syscall(SYS_close_range, 0, ~0U, 0) != 0)
+        for (rlim_t fd = 0; fd < plan->descriptor_limit; fd++)
+            syscall(SYS_close, fd);
+    for (int fd = 0; fd < 3; fd++)
+        syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+
+    /* With SIGCHLD ignored, wait4 would fail, and write errno into another thread's storage. */
+    const uint64_t default_action[4] = {0};
+    syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
+
+    pid_t pid = clone(run_program, plan->program_stack + STACK_BYTES,
+                      CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
+    if (pid < 0)
+        plan->error = errno;
+    plan->pid = pid;
+    bool reap = pid > 0 && (plan->stay || plan->error);
+    atomic_store(&plan->started, true);
+    if (reap)
+        syscall(SYS_wait4, pid, NULL, 0, NULL);
+    return 0;
+}
+
+/* The environment, less what would load tools into the child or send it to the network. */
+static char **filter_environment(void) {
+    static const char *const dropped[] = {"LD_PRELOAD=", "LD_AUDIT=", "DEBUGINFOD_URLS="};
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **kept = calloc(count + 1, sizeof *kept);
+    for (size_t i = 0, used = 0; kept && i < count && environ[i]; i++) {
+        bool keep = true;
+        for (size_t j = 0; j < sizeof dropped / sizeof *dropped; j++)
+            keep = keep && strncmp(environ[i], dropped[j], strlen(dropped[j])) != 0;
+        if (keep)
+            kept[used++] = environ[i];
+    }
+    return kept;
+}
+
+static bool orphans_return_here(void) {
+    int subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &subreaper);
+    return subreaper || getpid() == 1;
+}
+
+static void carry_out(struct plan *plan) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t go_between = clone(run_go_between, plan->go_between_stack + STACK_BYTES,
+                             CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
+    if (go_between < 0)
+        plan->error = errno;
+    else if (!plan->stay)
+        waitpid(go_between, NULL, __WCLONE);
+    else
+        while (!atomic_load(&plan->started) && waitpid(go_between, NULL, __WCLONE | WNOHANG) == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+pid_t spawn_detached(char *const arguments[]) {
+    struct plan *plan =
+        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (plan == MAP_FAILED)
+        return -1;
+    struct rlimit limit = {.rlim_cur = 1024};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    plan->descriptor_limit = limit.rlim_cur < 1 << 20 ? limit.rlim_cur : 1 << 20;
+    plan->arguments = arguments;
+    plan->environment = filter_environment();
+    plan->stay = orphans_return_here();
+
+    if (plan->environment)
+        carry_out(plan);
+    int error = plan->error ? plan->error : plan->pid > 0 ? 0 : EAGAIN;
+    pid_t pid = error ? -1 : plan->pid;
+    free(plan->environment);
+    if (!plan->stay)
+        munmap(plan, sizeof *plan);
+    errno = error;
+    return pid;
+}

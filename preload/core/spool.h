@@ -1,0 +1,76 @@
+/* The shim's side of the spool: creating it, and each thread's writing to its own chunk. */
+#pragma once
+
+#include "preload/core/clock.h"
+#include "schema/records.h"
+#include "schema/spool.h"
+
+#include <string.h>
+
+struct thread {
+    unsigned char *cursor; /* NULL until the thread has a chunk */
+    unsigned char *base;
+    struct spool_chunk *chunk;
+    uint32_t room;
+    uint32_t tid;
+    uint32_t correlation; /* set by the device tracer during a call */
+    bool inside;          /* in a traced call or in our own work, where nothing more is traced */
+};
+
+/* initial-exec, as the other models may allocate on first use. */
+extern _Thread_local struct thread thread __attribute__((tls_model("initial-exec")));
+
+extern struct spool_header *spool;
+
+/* Creates and maps the file. Returns 0 or an errno value. */
+int spool_create(const char *path);
+
+/* Lets go of a spool that nothing was written to. */
+void spool_discard(const char *path);
+
+/* In a forked child, which has no mapping of its parent's spool. */
+void spool_forget(void);
+
+/* False in a child made by clone() or _Fork(), which run no fork handlers. */
+extern const bool *spool_is_mapped;
+
+uint32_t spool_thread_id(void);
+
+/* Moves to a new chunk. If there is none, counts a lost record and returns false. The last chunks
+ * are kept for `rare` records, which later ones refer to. */
+bool spool_next_chunk(bool rare);
+
+/* Room for records that spool_publish will make visible together, or NULL. */
+static inline unsigned char *spool_reserve(size_t bytes, bool rare) {
+    if (__builtin_expect(thread.room < bytes, 0) && !spool_next_chunk(rare))
+        return NULL;
+    return thread.cursor;
+}
+
+static inline void spool_publish(size_t bytes) {
+    thread.cursor += bytes;
+    thread.room -= (uint32_t)bytes;
+    atomic_store_explicit(&thread.chunk->used, (uint32_t)(thread.cursor - thread.base),
+                          memory_order_release);
+}
+
+/* Writes a fixed-size record whose head lacks only its size. */
+static inline void spool_write(void *record, size_t bytes, bool rare) {
+    ((struct record_head *)record)->words = (uint16_t)(bytes / 8);
+    unsigned char *to = spool_reserve(bytes, rare);
+    if (to) {
+        memcpy(to, record, bytes);
+        spool_publish(bytes);
+    }
+}
+
+/* Writes a rare record followed by text, stamping it with the time unless it has one. */
+void spool_write_text(void *record, size_t bytes, const char *text);
+
+/* Writes a RECORD_FACT, RECORD_CALL_NAME or RECORD_TIMING. */
+void spool_print(enum record_type type, uint32_t id, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define spool_fact(...) spool_print(RECORD_FACT, 0, __VA_ARGS__)
+
+void spool_write_overhead(enum overhead_kind kind, uint64_t start_ticks, uint64_t own_ticks);

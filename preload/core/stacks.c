@@ -1,0 +1,84 @@
+#include "preload/core/stacks.h"
+
+#include "preload/core/session.h"
+#include "preload/core/lookup.h"
+#include "preload/core/objects.h"
+#include "preload/core/spool.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { SHIM_FRAMES_MAX = 16 };
+
+typedef int backtrace_function(void **addresses, int capacity);
+
+static backtrace_function *_Atomic unwinder;
+
+/* libunwind tests addresses by writing them to a pipe that it keeps open. Should the program
+ * close those descriptors and reuse their numbers, it would write into the program's files. */
+static int pipe_ends[2] = {-1, -1};
+static ino_t pipe_inode;
+
+static bool pipe_is_intact(void) {
+    for (int i = 0; i < 2; i++) {
+        struct stat status;
+        if (fstat(pipe_ends[i], &status) != 0 || !S_ISFIFO(status.st_mode) ||
+            status.st_ino != pipe_inode)
+            return false;
+    }
+    return true;
+}
+
+/* Makes libunwind open its pipe, and finds it at what were the two lowest free descriptors. */
+static bool start_libunwind(backtrace_function *unw_backtrace) {
+    for (int i = 0; i < 2; i++)
+        pipe_ends[i] = open("/", O_PATH | O_CLOEXEC);
+    for (int i = 0; i < 2; i++)
+        close(pipe_ends[i]);
+    if (pipe_ends[0] <= STDERR_FILENO) /* the program's output must not end up in it */
+        return false;
+
+    void *addresses[RECORD_FRAMES_MAX];
+    unw_backtrace(addresses, RECORD_FRAMES_MAX);
+    struct stat status;
+    pipe_inode = fstat(pipe_ends[0], &status) == 0 ? status.st_ino : 0;
+    return pipe_is_intact();
+}
+
+/* Opened at run time and locally: linked, its _Unwind_* would replace the C++ runtime's. */
+static backtrace_function *open_libunwind(void) {
+    void *library = lookup_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    backtrace_function *unw_backtrace = library ? lookup_symbol(library, "unw_backtrace") : NULL;
+    return unw_backtrace && start_libunwind(unw_backtrace) ? unw_backtrace : NULL;
+}
+
+void stacks_open(void) {
+    if (config.stacks == STACKS_OFF)
+        return;
+    if (!unwinder)
+        unwinder = open_libunwind();
+    if (!unwinder) {
+        void *address;
+        backtrace(&address, 1); /* its first call loads libgcc */
+        unwinder = backtrace;
+    }
+    spool_fact("unwinder=%s", unwinder == backtrace ? "glibc" : "libunwind");
+}
+
+uint32_t stacks_capture(uint64_t frames[RECORD_FRAMES_MAX]) {
+    backtrace_function *unwind = unwinder;
+    if (!unwind)
+        return 0;
+    if (unwind != backtrace && !pipe_is_intact())
+        unwinder = unwind = backtrace;
+
+    void *addresses[RECORD_FRAMES_MAX + SHIM_FRAMES_MAX];
+    int found = unwind(addresses, RECORD_FRAMES_MAX + SHIM_FRAMES_MAX);
+    uint32_t count = 0;
+    for (int i = 0; i < found && count < RECORD_FRAMES_MAX; i++)
+        if (!objects_is_shim((uintptr_t)addresses[i]))
+            frames[count++] = (uintptr_t)addresses[i];
+    return count;
+}

@@ -1,0 +1,159 @@
+/* Stream ids are our own: cuStreamGetId on a capturing stream invalidates the capture. */
+#include "preload/cuda/contexts.h"
+
+#include "preload/cuda/handles.h"
+
+static _Atomic uint32_t last_context;
+static _Atomic uint32_t last_stream;
+
+static uint64_t pair(uint32_t low, uint32_t high) {
+    return (uint64_t)high << 32 | low;
+}
+
+static struct cuda_context unpack_context(uint64_t value) {
+    return (struct cuda_context){(uint32_t)value, value ? (int32_t)(value >> 32) : -1};
+}
+
+static void record_device(CUdevice device) {
+    char name[128];
+    int major;
+    int minor;
+    if (DRIVER_OK(device_name, name, sizeof name, device))
+        spool_fact("device_%d=%s", device, name);
+    if (DRIVER_OK(device_attribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) &&
+        DRIVER_OK(device_attribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))
+        spool_fact("architecture_%d=sm_%d%d", device, major, minor);
+}
+
+static struct cuda_context define_context(struct cuda_call *call, CUcontext context,
+                                          CUdevice device) {
+    call_mark_slow(&call->base);
+    if (device >= 0)
+        record_device(device);
+    uint32_t id = atomic_fetch_add(&last_context, 1) + 1;
+    return unpack_context(handle_add(HANDLE_CONTEXT, (uintptr_t)context, 0,
+                                     pair(id, (uint32_t)device),
+                                     (struct handle_owner){.context = id}));
+}
+
+static CUcontext current_handle(void) {
+    CUcontext context;
+    return DRIVER_OK(context_current, &context) ? context : NULL;
+}
+
+static struct cuda_context find_context(struct cuda_call *call, CUcontext context) {
+    uint64_t value = handle_get(HANDLE_CONTEXT, (uintptr_t)context, 0);
+    if (value || !context)
+        return unpack_context(value);
+    CUdevice device;
+    if (context != current_handle() || !DRIVER_OK(context_device, &device))
+        device = -1;
+    return define_context(call, context, device);
+}
+
+struct cuda_context cuda_context_current(struct cuda_call *call) {
+    return find_context(call, current_handle());
+}
+
+static uint64_t define_stream(struct cuda_call *call, CUcontext handle, enum handle_kind kind,
+                              uint64_t key, uint32_t scope) {
+    call_mark_slow(&call->base);
+    struct cuda_context context = find_context(call, handle);
+    struct record_stream record = {
+        .head = {.type = RECORD_STREAM,
+                 .id = atomic_fetch_add(&last_stream, 1) + 1,
+                 .ticks = clock_now()},
+        .context = context.id,
+        .device = context.device,
+    };
+    spool_write(&record, sizeof record, true);
+    return handle_add(kind, key, scope, pair(record.head.id, context.id),
+                      (struct handle_owner){.context = context.id});
+}
+
+static CUstream explicit_stream(const struct cuda_call *call, CUstream stream) {
+    return stream ? stream : call->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
+struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
+    stream = explicit_stream(call, stream);
+    CUcontext context;
+    uint64_t value;
+    if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+        bool legacy = stream == CU_STREAM_LEGACY;
+        enum handle_kind kind = legacy ? HANDLE_LEGACY_STREAM : HANDLE_PER_THREAD_STREAM;
+        uint32_t scope = legacy ? 0 : spool_thread_id();
+        context = current_handle();
+        value = handle_get(kind, (uintptr_t)context, scope);
+        if (!value && context)
+            value = define_stream(call, context, kind, (uintptr_t)context, scope);
+    } else {
+        value = handle_get(HANDLE_STREAM, (uintptr_t)stream, 0);
+        if (!value && DRIVER_OK(stream_context, stream, &context))
+            value = define_stream(call, context, HANDLE_STREAM, (uintptr_t)stream, 0);
+    }
+    return (struct cuda_stream){(uint32_t)value, (uint32_t)(value >> 32)};
+}
+
+/* Asking each time costs less than 1% of a launch, and holds for every way to start a capture. */
+bool cuda_work_submitted(struct cuda_call *call, CUstream stream) {
+    stream = explicit_stream(call, stream);
+    if (!call->stream.id)
+        call->stream = cuda_stream_find(call, stream);
+    CUstreamCaptureStatus status;
+    bool captured = stream != CU_STREAM_LEGACY && DRIVER_OK(stream_is_capturing, stream, &status) &&
+                    status != CU_STREAM_CAPTURE_STATUS_NONE;
+    if (captured)
+        call->flags |= CALL_CAPTURED;
+    return !captured;
+}
+
+void cuda_context_created(struct cuda_call *call, CUcontext context, CUdevice device) {
+    cuda_add_phase(call, PHASE_CONTEXT_CREATE, 0, 0);
+    define_context(call, context, device);
+}
+
+/* Called before the handle is freed, as another thread may get it at once. */
+void cuda_context_forget(CUcontext context) {
+    uint32_t id = unpack_context(handle_get(HANDLE_CONTEXT, (uintptr_t)context, 0)).id;
+    if (id)
+        handle_map_remove_owned(&cuda_handles, (struct handle_owner){.context = id});
+}
+
+void cuda_stream_forget(CUstream stream) {
+    handle_set(HANDLE_STREAM, (uintptr_t)stream, 0, 0, (struct handle_owner){0});
+}
+
+static CUcontext known_primary(CUdevice device) {
+    return (CUcontext)(uintptr_t)handle_get(HANDLE_PRIMARY, (uint64_t)device + 1, 0);
+}
+
+static bool primary_is_active(CUdevice device) {
+    unsigned flags;
+    int active;
+    return DRIVER_OK(primary_state, device, &flags, &active) ? active : known_primary(device) != 0;
+}
+
+/* A thread that arrives while another makes the context waits for it, perhaps in the query. So
+ * the query is left to the rare case of a context that we saw made and that has gone since. */
+void cuda_primary_retain_begin(struct cuda_call *call, CUdevice device) {
+    call->first = !known_primary(device) || !primary_is_active(device);
+}
+
+void cuda_primary_retained(struct cuda_call *call, CUcontext context, CUdevice device) {
+    if (!call->first)
+        return;
+    cuda_context_created(call, context, device);
+    handle_set(HANDLE_PRIMARY, (uint64_t)device + 1, 0, (uintptr_t)context,
+               (struct handle_owner){0});
+}
+
+/* The handle of a primary context stays the same when it is made again. */
+void cuda_primary_reset(CUdevice device) {
+    cuda_context_forget(known_primary(device));
+}
+
+void cuda_primary_released(CUdevice device) {
+    if (!primary_is_active(device))
+        cuda_primary_reset(device);
+}

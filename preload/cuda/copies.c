@@ -1,0 +1,147 @@
+#include "preload/cuda/copies.h"
+
+#include "preload/cuda/contexts.h"
+
+struct place {
+    enum { SIDE_UNKNOWN, SIDE_HOST, SIDE_DEVICE } side;
+    enum host_memory memory;
+    int device; /* negative unless it is plain device memory */
+};
+
+/* With unified addressing the pointer decides, whatever the function's name says. Managed memory
+ * counts as the device's unless the program called it the host's, as it does for CUPTI. */
+static struct place locate(struct copy_end end) {
+    struct place place = {SIDE_DEVICE, MEMORY_NONE, -1};
+    if (end.declared == CU_MEMORYTYPE_ARRAY)
+        return place;
+
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0;
+    unsigned managed = 0;
+    int device = -1;
+    void *answers[] = {&type, &managed, &device};
+    if (!DRIVER_OK(pointer_attributes, 3, asked, answers, end.address)) {
+        if (end.declared != CU_MEMORYTYPE_DEVICE)
+            place.side = end.declared == CU_MEMORYTYPE_HOST ? SIDE_HOST : SIDE_UNKNOWN;
+    } else if (managed) {
+        place.side = end.declared == CU_MEMORYTYPE_HOST ? SIDE_HOST : SIDE_DEVICE;
+        place.memory = MEMORY_MANAGED;
+    } else if (type == CU_MEMORYTYPE_HOST) {
+        place = (struct place){SIDE_HOST, MEMORY_PINNED, -1};
+    } else if (type == CU_MEMORYTYPE_DEVICE) {
+        place.device = device;
+    } else if (end.declared != CU_MEMORYTYPE_DEVICE) {
+        place = (struct place){SIDE_HOST, MEMORY_PAGEABLE, -1};
+    }
+    return place;
+}
+
+static enum copy_direction direction_between(struct place to, struct place from) {
+    if (to.side == SIDE_UNKNOWN || from.side == SIDE_UNKNOWN)
+        return COPY_UNKNOWN;
+    if (from.side == SIDE_HOST)
+        return to.side == SIDE_HOST ? COPY_H2H : COPY_H2D;
+    if (to.side == SIDE_HOST)
+        return COPY_D2H;
+    return to.device >= 0 && from.device >= 0 && to.device != from.device ? COPY_P2P : COPY_D2D;
+}
+
+static struct copy_shape describe(struct copy_end to_end, struct copy_end from_end,
+                                  uint64_t bytes) {
+    struct place to = locate(to_end);
+    struct place from = locate(from_end);
+    return (struct copy_shape){bytes, direction_between(to, from),
+                               host_memory_of_copy(to.memory, from.memory)};
+}
+
+static struct record_copy make_record(const struct cuda_call *call, struct copy_shape shape) {
+    return (struct record_copy){
+        .op.head = {.type = RECORD_COPY, .id = call->base.id},
+        .op.correlation = thread.correlation,
+        .op.stream = call->stream.id,
+        .shape = shape,
+    };
+}
+
+/* The driver returns at once from a copy of nothing, perhaps without a look at the stream. */
+void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
+               CUstream stream) {
+    if (bytes == 0 || !cuda_work_submitted(call, stream))
+        return;
+    struct record_copy record = make_record(call, describe(to, from, bytes));
+    call_write(&call->base, &record.op, sizeof record);
+}
+
+void cuda_fill(struct cuda_call *call, CUdeviceptr to, size_t bytes, CUstream stream) {
+    if (bytes == 0 || !cuda_work_submitted(call, stream))
+        return;
+    struct copy_shape shape = {bytes, COPY_FILL, locate(at_device(to)).memory};
+    struct record_copy record = make_record(call, shape);
+    call_write(&call->base, &record.op, sizeof record);
+}
+
+static bool begin_batch(struct cuda_call *call, size_t count, CUstream stream) {
+    call->flags |= CALL_BATCH;
+    return count > 0 && cuda_work_submitted(call, stream);
+}
+
+static void write_batch_part(const struct cuda_call *call, struct copy_shape shape) {
+    if (shape.bytes == 0)
+        return;
+    struct record_copy record = make_record(call, shape);
+    record.op.head.flags = COPY_IN_BATCH;
+    record.op.head.ticks = call->base.end_ticks;
+    record.op.start_ticks = call->base.start_ticks;
+    spool_write(&record, sizeof record, false);
+}
+
+void cuda_copy_batch(struct cuda_call *call, const CUdeviceptr *to, const CUdeviceptr *from,
+                     const size_t *sizes, size_t count, CUstream stream) {
+    if (begin_batch(call, count, stream))
+        for (size_t i = 0; i < count; i++)
+            write_batch_part(call, describe(at_any(to[i]), at_any(from[i]), sizes[i]));
+}
+
+/* A batch's extents count elements, which are bytes unless an array takes part. */
+static uint64_t element_bytes(const CUDA_MEMCPY3D_BATCH_OP *copy) {
+    const CUmemcpy3DOperand *operand =
+        copy->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? &copy->src : &copy->dst;
+    if (operand->type != CU_MEMCPY_OPERAND_TYPE_ARRAY)
+        return 1;
+    CUDA_ARRAY3D_DESCRIPTOR array;
+    if (!DRIVER_OK(array_descriptor, &array, operand->op.array.array))
+        return 0;
+    switch (array.Format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+        return array.NumChannels;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+        return (uint64_t)array.NumChannels * 2;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+        return (uint64_t)array.NumChannels * 4;
+    default:
+        return 0;
+    }
+}
+
+static struct copy_end at_operand(const CUmemcpy3DOperand *operand) {
+    return operand->type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? at_array() : at_any(operand->op.ptr.ptr);
+}
+
+void cuda_copy_batch_3d(struct cuda_call *call, const CUDA_MEMCPY3D_BATCH_OP *copies, size_t count,
+                        CUstream stream) {
+    if (!begin_batch(call, count, stream))
+        return;
+    for (const CUDA_MEMCPY3D_BATCH_OP *copy = copies; copy < copies + count; copy++) {
+        uint64_t each = element_bytes(copy);
+        uint64_t elements = copy->extent.width * copy->extent.height * copy->extent.depth;
+        write_batch_part(call, describe(at_operand(&copy->dst), at_operand(&copy->src),
+                                        each ? each * elements : COPY_BYTES_UNKNOWN));
+    }
+}

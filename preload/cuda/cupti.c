@@ -1,0 +1,204 @@
+/* CUPTI is never finalised or unloaded, as either can crash the program. */
+#include "preload/cuda/cupti.h"
+
+#include "preload/core/call.h"
+#include "preload/core/lookup.h"
+#include "preload/core/objects.h"
+#include "preload/core/once.h"
+#include "preload/cuda/cupti_records.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum { FLUSH_PERIOD_MS = 500, CALLBACK_ID_LIMIT = 2048 };
+
+static const CUpti_ActivityKind activity_kinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, /* first: without it there is no point */
+    CUPTI_ACTIVITY_KIND_MEMCPY,   CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+    CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_KIND_OVERHEAD,
+};
+enum { ACTIVITY_KIND_COUNT = sizeof activity_kinds / sizeof *activity_kinds };
+
+static once_state started;
+static _Atomic bool tracing;
+static _Atomic bool program_has_cupti;
+static bool inherited;
+static CUpti_SubscriberHandle subscriber;
+
+/* Held around each flush, and to stop. CUPTI's own locks come after it. */
+static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool cupti_is_tracing(void) {
+    return atomic_load(&tracing);
+}
+
+/* The one way to learn the id that CUPTI will put on this call's device records. */
+static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                    const void *data) {
+    (void)unused;
+    (void)id;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        thread.correlation = ((const CUpti_CallbackData *)data)->correlationId;
+}
+
+static void enable_callbacks(void) {
+    for (CUpti_CallbackId id = 1; id < CALLBACK_ID_LIMIT; id++) {
+        const char *name = NULL;
+        if (cupti.callback_name(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        const struct hook *hook = hook_find(name);
+        if (hook && hook->flags & HOOK_STARTS_DEVICE_WORK)
+            cupti.enable_callback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+}
+
+/* Otherwise CUPTI zeroes each buffer inside one of the program's launches. */
+static void promise_zeroed_buffers(uint8_t zeroed) {
+    size_t bytes = sizeof zeroed;
+    cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &bytes, &zeroed);
+}
+
+/* Not forced, which would lose the end times of running kernels. */
+static void *flush_regularly(void *unused) {
+    (void)unused;
+    thread.inside = true;
+    pthread_setname_np(pthread_self(), "accspy-flush");
+    while (cupti_is_tracing()) {
+        cupti_buffers_refill();
+        nanosleep(&(struct timespec){.tv_nsec = FLUSH_PERIOD_MS * 1000000L}, NULL);
+        pthread_mutex_lock(&flush_lock);
+        if (cupti_is_tracing())
+            cupti.flush(0);
+        pthread_mutex_unlock(&flush_lock);
+    }
+    return NULL;
+}
+
+/* With every signal blocked, so that none of the program's is delivered to it. */
+static void start_flusher(void) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t flusher;
+    if (pthread_create(&flusher, NULL, flush_regularly, NULL) == 0)
+        pthread_detach(flusher);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* The next client gets none of our buffers, and none of our settings. */
+static void hand_back(void) {
+    for (size_t i = 0; i < ACTIVITY_KIND_COUNT; i++)
+        cupti.disable(activity_kinds[i]);
+    cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cupti.unsubscribe(subscriber);
+    cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
+    promise_zeroed_buffers(0);
+}
+
+static void stop(bool for_another_client) {
+    if (!cupti_is_tracing() || !session_is_recording() || spool->pid != getpid())
+        return;
+    int saved_errno = errno;
+    bool was_inside = thread.inside;
+    thread.inside = true;
+    uint64_t start_ticks = clock_now();
+    pthread_mutex_lock(&flush_lock);
+    if (cupti_is_tracing()) {
+        cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        if (for_another_client) {
+            hand_back();
+            spool_print(RECORD_TIMING, TIMING_STOPPED, "the program's own profiler took over CUPTI");
+        }
+        atomic_store(&tracing, false);
+    }
+    pthread_mutex_unlock(&flush_lock);
+    spool_write_overhead(OVERHEAD_DEVICE_TRACER, start_ticks, clock_now() - start_ticks);
+    thread.inside = was_inside;
+    errno = saved_errno;
+}
+
+static void on_exit_flush(void) {
+    stop(false);
+}
+
+static CUptiResult subscribe(void) {
+    CUptiResult result = cupti.subscribe(&subscriber, on_driver_call, NULL);
+    if (result != CUPTI_SUCCESS)
+        return result;
+    cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+    promise_zeroed_buffers(1);
+    result = cupti.register_buffers(cupti_buffer_requested, cupti_buffer_completed);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.enable(activity_kinds[0]);
+    if (result != CUPTI_SUCCESS) {
+        hand_back();
+        return result;
+    }
+    for (size_t i = 1; i < ACTIVITY_KIND_COUNT; i++)
+        cupti.enable(activity_kinds[i]);
+    enable_callbacks();
+    return result;
+}
+
+static const char *find_obstacle(void) {
+    if (atomic_load(&program_has_cupti))
+        return "the program's own profiler is using CUPTI";
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    if ((injected && *injected) || objects_find_named("libToolsInjection", NULL))
+        return "another tool, such as Nsight Systems, is attached to the process";
+    return cupti_library_open();
+}
+
+static void begin_tracing(void) {
+    const char *obstacle = find_obstacle();
+    if (obstacle) {
+        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "%s", obstacle);
+        return;
+    }
+    spool_fact("cupti_path=%s", cupti.path);
+    spool_fact("cupti_version=%u", cupti.version);
+    CUptiResult result = subscribe();
+    if (result != CUPTI_SUCCESS) {
+        const char *name = "an unknown error";
+        cupti.result_string(result, &name);
+        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "%s refused with %s", cupti.path, name);
+        return;
+    }
+    atomic_store(&tracing, true);
+    spool_print(RECORD_TIMING, TIMING_FULL, "%s", "");
+    atexit(on_exit_flush); /* after the driver's and CUPTI's handlers, so that it runs before */
+    start_flusher();
+}
+
+void cupti_record_plan(void) {
+    if (config.gpu == GPU_OFF)
+        spool_print(RECORD_TIMING, TIMING_OFF, "ACCSPY_GPU is off");
+    else
+        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "%s",
+                    inherited ? "CUPTI does not work after a fork" : "the driver did not start");
+}
+
+void cupti_start(void) {
+    if (config.gpu == GPU_OFF || inherited || !once_begin(&started))
+        return;
+    begin_tracing();
+    once_finish(&started);
+}
+
+void cupti_stand_aside(void) {
+    if (thread.inside) /* CUPTI calling its own exports on our behalf */
+        return;
+    atomic_store(&program_has_cupti, true);
+    if (atomic_load(&started) == ONCE_RUNNING)
+        once_begin(&started); /* waits */
+    stop(true);
+}
+
+void cupti_forget(void) {
+    inherited = atomic_load(&started) != ONCE_NEW;
+    if (inherited)
+        once_finish(&started);
+    atomic_store(&tracing, false);
+}

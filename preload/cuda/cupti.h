@@ -1,0 +1,18 @@
+/* Device times and JIT records, for as long as CUPTI is ours to use. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Records why there are no device times yet, in case it stays so. */
+void cupti_record_plan(void);
+
+/* Once the driver has started. Failure is recorded, and costs only the device times. */
+void cupti_start(void);
+
+bool cupti_is_tracing(void);
+
+/* Leaves CUPTI to the program's own profiler, as it was before we came. */
+void cupti_stand_aside(void);
+
+/* In a forked child, where calling CUPTI hangs. */
+void cupti_forget(void);

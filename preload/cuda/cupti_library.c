@@ -1,0 +1,122 @@
+/* The program's own copy comes first, loaded or not yet: a library that it loads later binds to
+ * whichever libcupti of that name is in the process, and may need a symbol that ours lacks. */
+#include "preload/cuda/cupti_library.h"
+
+#include "preload/core/session.h"
+#include "preload/core/lookup.h"
+#include "preload/core/objects.h"
+#include "preload/cuda/driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+
+struct cupti_library cupti;
+
+static char problem[PATH_MAX + 128];
+
+static void *open_in(const char *folder, const char *below, int major) {
+    char path[PATH_MAX];
+    if (!folder ||
+        snprintf(path, sizeof path, "%s%slibcupti.so.%d", folder, below, major) >= PATH_MAX)
+        return NULL;
+    return lookup_open(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void *open_in_toolkit(const char *root, int major) {
+    void *library = open_in(root, "/lib64/", major);
+    return library ? library : open_in(root, "/extras/CUPTI/lib64/", major);
+}
+
+/* NVIDIA's wheels, in the Python installation that the program has loaded extensions from. */
+static void *open_from_wheels(int major) {
+    static const char *const roots[] = {"/site-packages/", "/dist-packages/"};
+    for (size_t i = 0; i < sizeof roots / sizeof *roots; i++) {
+        char path[PATH_MAX];
+        char *root = objects_find_under(roots[i], path) ? strstr(path, roots[i]) : NULL;
+        if (!root)
+            continue;
+        root[strlen(roots[i])] = '\0';
+        void *library = open_in(path, major == 12 ? "nvidia/cuda_cupti/lib/" : "nvidia/cu13/lib/", major);
+        if (library)
+            return library;
+    }
+    return NULL;
+}
+
+static void *open_beside_runtime(int major) {
+    char path[PATH_MAX];
+    char *slash = objects_find_named("libcudart.so", path) ? strrchr(path, '/') : NULL;
+    if (!slash)
+        return NULL;
+    *slash = '\0';
+    return open_in(path, "/", major);
+}
+
+static void *open_programs_own(int major) {
+    void *library = open_from_wheels(major);
+    return library ? library : open_beside_runtime(major);
+}
+
+static void *open_from_system(int major) {
+    const char *toolkits[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    void *library = open_in("", "", major);
+    for (size_t i = 0; !library && i < sizeof toolkits / sizeof *toolkits; i++)
+        library = open_in_toolkit(toolkits[i], major);
+    return library;
+}
+
+/* A CUPTI of a later major version than the driver's does not work. */
+static void *search(void) {
+    int version = 0;
+    int newest = DRIVER_OK(version, &version) && version / 1000 < NEWEST_MAJOR ? version / 1000
+                                                                              : NEWEST_MAJOR;
+    void *library = NULL;
+    for (int major = newest; !library && major >= OLDEST_MAJOR; major--)
+        library = open_programs_own(major);
+    for (int major = newest; !library && major >= OLDEST_MAJOR; major--)
+        library = open_from_system(major);
+    return library;
+}
+
+static const char *bind_functions(void *library) {
+    Dl_info info;
+    void *any = lookup_symbol(library, "cuptiGetVersion");
+    snprintf(cupti.path, sizeof cupti.path, "%s",
+             any && dladdr(any, &info) ? info.dli_fname : config.cupti);
+    const char *missing = NULL;
+#define X(member, name)                                                                            \
+    cupti.member = lookup_symbol(library, #name);                                                  \
+    missing = missing || cupti.member ? missing : #name;
+    CUPTI_FUNCTIONS(X)
+#undef X
+
+    if (missing)
+        snprintf(problem, sizeof problem, "%s has no %s", cupti.path, missing);
+    else if (cupti.get_version(&cupti.version) != CUPTI_SUCCESS || cupti.version < CUPTI_12_0 ||
+             cupti.version >= CUPTI_14_0)
+        snprintf(problem, sizeof problem, "%s is not from CUDA 12 or 13", cupti.path);
+    else
+        return NULL;
+    return problem;
+}
+
+const char *cupti_library_open(void) {
+    void *library = lookup_loaded("libcupti");
+    if (!library && config.cupti[0]) {
+        library = dlopen(config.cupti, RTLD_NOW | RTLD_LOCAL);
+        if (!library) {
+            snprintf(problem, sizeof problem, "cannot open ACCSPY_CUPTI: %s", dlerror());
+            return problem;
+        }
+    }
+    if (!library)
+        library = search();
+    if (!library)
+        return "no libcupti.so.12 or .13 that suits the driver was found; install CUPTI, or name "
+               "one in ACCSPY_CUPTI";
+    return bind_functions(library);
+}

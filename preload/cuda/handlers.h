@@ -1,0 +1,14 @@
+/* Everything that the statements in calls.txt may use. */
+#pragma once
+
+#include "preload/core/lookup.h"
+#include "preload/cuda/contexts.h"
+#include "preload/cuda/copies.h"
+#include "preload/cuda/cupti.h"
+#include "preload/cuda/functions.h"
+#include "preload/cuda/init.h"
+#include "preload/cuda/launches.h"
+#include "preload/cuda/modules.h"
+#include "preload/cuda/proc_address.h"
+
+#include <cupti.h>

@@ -1,0 +1,14 @@
+/* What kind of code an image holds, and how large it is. */
+#pragma once
+
+#include "schema/records.h"
+
+struct image_facts {
+    enum image_kind kind;
+    uint64_t bytes; /* 0 if unknown */
+};
+
+/* Only for an image that the driver has accepted: the API passes no size to check against. */
+struct image_facts image_describe(const void *image);
+
+struct image_facts image_describe_file(const char *path);

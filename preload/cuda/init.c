@@ -1,0 +1,80 @@
+#include "preload/cuda/init.h"
+
+#include "preload/core/lookup.h"
+#include "preload/cuda/cupti.h"
+#include "preload/cuda/handles.h"
+
+#include <stdlib.h>
+
+once_state cuda_attached;
+struct handle_map cuda_handles = HANDLE_MAP_INIT;
+
+static _Atomic bool driver_started;
+
+static void on_fork_in_child(void) {
+    atomic_store(&cuda_attached, ONCE_NEW);
+    handle_map_reset(&cuda_handles);
+    cupti_forget();
+}
+
+/* Only these few: the rest of the environment is none of the trace's business. */
+static void record_settings(void) {
+    static const char *const names[] = {
+        "CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "CUDA_CACHE_DISABLE",
+        "CUDA_CACHE_PATH",     "CUDA_CACHE_MAXSIZE",       "CUDA_FORCE_PTX_JIT",
+        "CUDA_LAUNCH_BLOCKING", "CUDA_VISIBLE_DEVICES",
+    };
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        if (value)
+            spool_fact("%s=%s", names[i], value);
+    }
+    int version;
+    if (DRIVER_OK(version, &version))
+        spool_fact("cuda_driver_version=%d.%d", version / 1000, version % 1000 / 10);
+}
+
+static void attach(void) {
+    static bool handles_forks;
+    if (!handles_forks)
+        handles_forks = pthread_atfork(NULL, NULL, on_fork_in_child) == 0;
+    if (!session_start())
+        return;
+    uint64_t start_ticks = clock_now();
+    driver_bind();
+    for (size_t i = 0; i < hook_count; i++)
+        spool_print(RECORD_CALL_NAME, (uint32_t)i + 1, "%s", hooks[i].family);
+    record_settings();
+    cupti_record_plan();
+    spool_write_overhead(OVERHEAD_START, start_ticks, clock_now() - start_ticks);
+}
+
+bool cuda_attach(void) {
+    if (!once_is_done(&cuda_attached)) {
+        int saved_errno = errno;
+        thread.inside = true;
+        if (once_begin(&cuda_attached)) {
+            attach();
+            once_finish(&cuda_attached);
+        }
+        thread.inside = false;
+        errno = saved_errno;
+    }
+    return once_is_done(&cuda_attached) && session_is_recording();
+}
+
+/* Every library calls cuInit. Only the calls that began before one had returned waited for it. */
+void cuda_init_begin(struct cuda_call *call) {
+    call->first = !atomic_load(&driver_started);
+}
+
+void cuda_init_done(struct cuda_call *call) {
+    if (!call->first)
+        return;
+    cuda_add_phase(call, PHASE_DRIVER_INIT, 0, 0);
+    CUmoduleLoadingMode mode;
+    if (DRIVER_OK(loading_mode, &mode))
+        spool_fact("module_loading=%s", mode == CU_MODULE_LAZY_LOADING ? "lazy" : "eager");
+    cupti_start();
+    atomic_store(&driver_started, true);
+}

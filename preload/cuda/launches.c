@@ -1,0 +1,44 @@
+#include "preload/cuda/launches.h"
+
+#include "preload/cuda/contexts.h"
+#include "preload/cuda/functions.h"
+
+/* A CUkernel runs in its stream's context, which need not be the current one. */
+void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream stream) {
+    call->function = function;
+    call->stream_handle = stream;
+    call->state = 0;
+    call->symbol = cuda_symbol_find(call, function);
+    if (!call->symbol.known)
+        return;
+    call->stream = cuda_stream_find(call, stream);
+    call->state = cuda_symbol_state(call->symbol, call->stream.context);
+    if (!call->state)
+        cuda_function_load_early(call, function, call->symbol, call->stream.context);
+}
+
+static void note_first_launch(struct cuda_call *call) {
+    cuda_add_phase(call, PHASE_FIRST_LAUNCH, call->symbol.id, call->symbol.module);
+    cuda_symbol_advance(call->symbol, call->stream.context, SYMBOL_LOADED | SYMBOL_LAUNCHED);
+}
+
+void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_shape shape) {
+    if (result == CUDA_SUCCESS) {
+        if (!cuda_work_submitted(call, call->stream_handle))
+            return;
+        if (!call->symbol.known)
+            call->symbol = cuda_symbol_discover(call, call->function, call->stream.context);
+        if (!(call->state & SYMBOL_LAUNCHED))
+            note_first_launch(call);
+    }
+    struct record_launch record = {
+        .op.head = {.type = RECORD_LAUNCH,
+                    .flags = call->base.phase_count ? LAUNCH_COLD : 0,
+                    .id = call->symbol.id},
+        .op.correlation = result == CUDA_SUCCESS ? thread.correlation : 0,
+        .op.stream = call->stream.id,
+        .shape = shape,
+        .result = (int32_t)result,
+    };
+    call_write(&call->base, &record.op, sizeof record);
+}

@@ -1,0 +1,54 @@
+/* One name has several signatures, so a wrapper is chosen by which function the driver returned,
+ * never by the version asked for. A function that matches none is handed over as it is. */
+#include "preload/cuda/proc_address.h"
+
+#include "preload/core/lookup.h"
+#include "preload/core/session.h"
+
+#include <errno.h>
+
+/* The driver returns its exported functions, but doesn't promise to. It does promise a variant to
+ * whoever asks for the version that introduced it. */
+static bool is_variant(const struct hook *hook, void *library, void *function, bool by_asking) {
+    if (!by_asking)
+        return lookup_symbol(library, hook->name) == function;
+    PFN_cuGetProcAddress_v11030 ask = lookup_symbol(library, "cuGetProcAddress");
+    cuuint64_t flags = hook->flags & HOOK_PER_THREAD_STREAM
+                           ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                           : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+    void *variant = NULL;
+    return ask && ask(hook->family, &variant, (int)hook->version, flags) == CUDA_SUCCESS &&
+           variant == function;
+}
+
+static void *choose_wrapper(const char *family, void *function, int version) {
+    static void *_Atomic library;
+    bool known_family = false;
+    for (int by_asking = 0; by_asking < 2; by_asking++) {
+        for (const struct hook *hook = hooks; hook < hooks + hook_count; hook++) {
+            if (strcmp(hook->family, family) != 0)
+                continue;
+            known_family = true;
+            if (!library)
+                library = lookup_loaded(DRIVER_LIBRARY);
+            if (library && is_variant(hook, library, function, by_asking))
+                return hook_hand_out(hook, function);
+        }
+        if (!known_family)
+            return function;
+    }
+    if (session_is_recording())
+        spool_fact("untraced_%s=version %d is unknown to accspy", family, version);
+    return function;
+}
+
+CUresult cuda_wrap_proc_address(CUresult result, const char *family, void **function, int version) {
+    if (result != CUDA_SUCCESS || thread.inside || !family || !function || !*function)
+        return result;
+    int saved_errno = errno;
+    thread.inside = true;
+    *function = choose_wrapper(family, *function, version);
+    thread.inside = false;
+    errno = saved_errno;
+    return result;
+}

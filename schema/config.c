@@ -1,0 +1,192 @@
+#include "schema/config.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PREFIX "ACCSPY_"
+#define SPACES " \t\r\n"
+
+/* strcasecmp follows the program's locale, in which "I" need not be a capital "i". */
+static bool is_one_of(const char *value, const char *words) {
+    char needle[16] = " ";
+    size_t length = strlen(value);
+    if (length == 0 || length > sizeof needle - 3 || strchr(value, ' '))
+        return false;
+    for (size_t i = 0; i < length; i++)
+        needle[i + 1] = (char)(value[i] >= 'A' && value[i] <= 'Z' ? value[i] + 32 : value[i]);
+    needle[length + 1] = ' ';
+    return strstr(words, needle) != NULL;
+}
+
+static bool is_on(const char *value) {
+    return is_one_of(value, " 1 on true yes ");
+}
+
+static bool is_off(const char *value) {
+    return is_one_of(value, " 0 off false no ");
+}
+
+static bool set_output(struct config *into, const char *value) {
+    for (const char *at = strchr(value, '%'); at; at = strchr(at + 2, '%'))
+        if (!at[1] || !strchr("ephr%", at[1]))
+            return false;
+    strcpy(into->output, value);
+    return true;
+}
+
+static bool set_gpu(struct config *into, const char *value) {
+    into->gpu = is_off(value) ? GPU_OFF : GPU_FULL;
+    return is_off(value) || is_on(value) || is_one_of(value, " full ");
+}
+
+static bool set_stacks(struct config *into, const char *value) {
+    into->stacks = is_off(value)               ? STACKS_OFF
+                   : is_one_of(value, " all ") ? STACKS_ALL
+                                               : STACKS_COLD;
+    return is_off(value) || is_on(value) || is_one_of(value, " cold all ");
+}
+
+static bool set_summary(struct config *into, const char *value) {
+    into->summary = is_on(value);
+    return is_on(value) || is_off(value);
+}
+
+static bool set_quiet(struct config *into, const char *value) {
+    into->quiet = is_on(value);
+    return is_on(value) || is_off(value);
+}
+
+static bool set_max_mb(struct config *into, const char *value) {
+    size_t digits = strspn(value, "0123456789");
+    uint64_t mb = strtoull(value, NULL, 10);
+    if (value[digits] || digits > 9 || mb == 0)
+        return false;
+    into->max_mb = mb;
+    return true;
+}
+
+static bool set_cupti(struct config *into, const char *value) {
+    strcpy(into->cupti, value);
+    return true;
+}
+
+static const struct setting {
+    const char *name;
+    bool (*set)(struct config *into, const char *value);
+    const char *accepted;
+} settings[] = {
+    {"OUTPUT", set_output, "a path, which may hold %e, %p, %h, %r and %%"},
+    {"GPU", set_gpu, "full or off"},
+    {"STACKS", set_stacks, "cold, all or off"},
+    {"SUMMARY", set_summary, "1, on, true, yes, 0, off, false or no"},
+    {"QUIET", set_quiet, "1, on, true, yes, 0, off, false or no"},
+    {"MAX_MB", set_max_mb, "a whole number of megabytes, from 1 to 999999999"},
+    {"CUPTI", set_cupti, "the path of a libcupti.so"},
+};
+enum { SETTING_COUNT = sizeof settings / sizeof *settings };
+
+static void warn(struct config *into, const char *entry, const char *problem, const char *advice) {
+    size_t used = strlen(into->warnings);
+    char *line = into->warnings + used;
+    size_t room = sizeof into->warnings - used;
+    int length = snprintf(line, room, "ignoring %.80s: %s%s\n", entry, problem, advice);
+    if ((size_t)length >= room) {
+        *line = '\0';
+        return;
+    }
+    for (char *at = line; at < line + length - 1; at++)
+        if (*at == '\n')
+            *at = '?';
+}
+
+static void warn_unknown(struct config *into, const char *entry) {
+    char names[256] = "";
+    for (size_t i = 0, used = 0; i < SETTING_COUNT; i++)
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s" PREFIX "%s", i ? ", " : "",
+                                 settings[i].name);
+    warn(into, entry, "no such setting; there are ", names);
+}
+
+static void parse_entry(struct config *into, const char *entry) {
+    const char *name = entry + strlen(PREFIX);
+    size_t name_length = strcspn(name, "=");
+    const struct setting *setting = NULL;
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        if (strlen(settings[i].name) == name_length && !memcmp(settings[i].name, name, name_length))
+            setting = &settings[i];
+    if (!setting || !name[name_length]) {
+        warn_unknown(into, entry);
+        return;
+    }
+
+    const char *start = name + name_length + 1;
+    start += strspn(start, SPACES);
+    size_t length = strlen(start);
+    while (length > 0 && strchr(SPACES, start[length - 1]))
+        length--;
+    if (length == 0)
+        return;
+
+    char value[PATH_MAX];
+    snprintf(value, sizeof value, "%.*s", (int)length, start);
+    if (length >= sizeof value || !setting->set(into, value))
+        warn(into, entry, "the value must be ", setting->accepted);
+}
+
+void config_parse(struct config *into, char *const *environment) {
+    into->gpu = GPU_FULL;
+    into->stacks = STACKS_COLD;
+    into->summary = into->quiet = false;
+    into->max_mb = 4096;
+    strcpy(into->output, "accspy-%e-%p.sqlite");
+    into->cupti[0] = into->warnings[0] = '\0';
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0)
+            parse_entry(into, *environment);
+}
+
+/* The innermost launcher first: torchrun under srun inherits SLURM_PROCID. */
+static long find_rank(void) {
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *value = getenv(names[i]);
+        size_t digits = value ? strspn(value, "0123456789") : 0;
+        if (digits > 0 && digits < 10 && !value[digits])
+            return strtol(value, NULL, 10);
+    }
+    return -1;
+}
+
+struct output_fields config_output_fields(void) {
+    static char host[HOST_NAME_MAX + 1];
+    gethostname(host, sizeof host - 1);
+    return (struct output_fields){
+        .program = program_invocation_short_name,
+        .host = host,
+        .pid = getpid(),
+        .rank = find_rank(),
+    };
+}
+
+bool config_expand_output(const char *pattern, const struct output_fields *fields,
+                          char path[PATH_MAX]) {
+    size_t used = 0;
+    for (const char *at = pattern; *at && used < PATH_MAX; at++) {
+        char *end = path + used;
+        size_t room = PATH_MAX - used;
+        char field = *at == '%' ? *++at : '\0';
+        if (field == 'e' || field == 'h')
+            used += (size_t)snprintf(end, room, "%s", field == 'e' ? fields->program : fields->host);
+        else if (field == 'p')
+            used += (size_t)snprintf(end, room, "%ld", fields->pid);
+        else if (field == 'r')
+            used += (size_t)snprintf(end, room, "%ld", fields->rank < 0 ? 0 : fields->rank);
+        else
+            used += (size_t)snprintf(end, room, "%c", *at);
+    }
+    return used < PATH_MAX;
+}

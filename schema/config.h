@@ -1,0 +1,36 @@
+/* The ACCSPY_ variables. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum gpu_mode { GPU_FULL, GPU_OFF };
+enum stack_mode { STACKS_COLD, STACKS_ALL, STACKS_OFF };
+
+struct config {
+    enum gpu_mode gpu;
+    enum stack_mode stacks;
+    bool summary;
+    bool quiet;
+    uint64_t max_mb;
+    char output[PATH_MAX];
+    char cupti[PATH_MAX];
+    char warnings[2048]; /* a line each, held back until the program uses an accelerator */
+};
+
+void config_parse(struct config *into, char *const *environment);
+
+struct output_fields {
+    const char *program;
+    const char *host;
+    long pid;
+    long rank; /* negative if there is none, which is written as 0 */
+};
+
+/* Those of this process. */
+struct output_fields config_output_fields(void);
+
+/* Fills in a pattern that config_parse accepted. False if the result is too long. */
+bool config_expand_output(const char *pattern, const struct output_fields *fields,
+                          char path[PATH_MAX]);

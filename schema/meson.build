@@ -1,0 +1,8 @@
+config_source = files('config.c')
+
+trace_sql = custom_target(
+  'trace_sql',
+  input: 'trace.sql',
+  output: 'trace_sql.c',
+  command: [python, files('../scripts/embed_text.py'), 'trace_sql', '@INPUT@', '@OUTPUT@'],
+)

@@ -1,0 +1,249 @@
+/* The records that the shim writes and the collector reads. They state facts and name no vendor.
+ *
+ * Each starts with a record_head and fills a whole number of 8-byte words. A `text` member ends
+ * with a NUL. Ids count from 1, and 0 means "unknown". A record that defines an id is published
+ * before any thread can use that id. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    RECORD_TEXT_MAX = 16000, /* bytes of a name that are kept */
+    RECORD_FRAMES_MAX = 128, /* innermost frames of a stack that are kept */
+    RECORD_BYTES_MAX = 16384,
+};
+
+enum record_type {
+    RECORD_THREAD = 1, /* a bare head: the chunk's next records come from the thread `id` */
+    RECORD_FACT,
+    RECORD_CALL_NAME,
+    RECORD_TIMING,
+    RECORD_OBJECT,
+    RECORD_MODULE,
+    RECORD_SYMBOL,
+    RECORD_STREAM,
+    RECORD_DETAIL,
+    RECORD_PHASE,
+    RECORD_LAUNCH,
+    RECORD_COPY,
+    RECORD_CALL,
+    RECORD_OVERHEAD,
+    RECORD_DEVICE_KERNEL,
+    RECORD_DEVICE_COPY,
+    RECORD_SPAN,
+    RECORD_TYPE_END,
+};
+
+struct record_head {
+    uint8_t type;
+    uint8_t flags;
+    uint16_t words;
+    uint32_t id;
+    uint64_t ticks; /* when it was written, which for a call is when it ended */
+};
+
+/* RECORD_FACT holds "key=value". RECORD_CALL_NAME names the call `id`. RECORD_TIMING has a
+ * device_timing for its id, and a reason or the name of the source for its text. */
+struct record_text {
+    struct record_head head;
+    char text[];
+};
+
+enum device_timing { TIMING_OFF = 1, TIMING_FULL, TIMING_UNAVAILABLE, TIMING_STOPPED };
+
+/* An executable or shared library, and its path. */
+struct record_object {
+    struct record_head head;
+    uint64_t bias;
+    uint64_t begin;
+    uint64_t end;
+    char text[];
+};
+
+enum image_kind { IMAGE_UNKNOWN, IMAGE_CUBIN, IMAGE_PTX, IMAGE_FATBIN };
+
+/* Defines a module: an image in memory at `address`, or in the file named by the text. */
+struct record_module {
+    struct record_head head;
+    uint64_t address;
+    uint64_t bytes;
+    uint32_t image;
+    uint32_t padding;
+    char text[];
+};
+
+/* Defines a symbol: a kernel's name, as the compiler mangled it. */
+struct record_symbol {
+    struct record_head head;
+    uint32_t module;
+    uint32_t padding;
+    char text[];
+};
+
+struct record_stream {
+    struct record_head head;
+    uint32_t context;
+    int32_t device; /* negative if unknown */
+};
+
+/* Comes before a call that was cold or slow, in one publication with its phases and the call's
+ * own record. `id` counts the return addresses, innermost first. */
+struct record_detail {
+    struct record_head head;
+    uint64_t own_ticks; /* the part of the call's span that was the shim's work */
+    uint64_t frames[];
+};
+
+enum phase_kind {
+    PHASE_DRIVER_INIT = 1,
+    PHASE_CONTEXT_CREATE,
+    PHASE_IMAGE_READ,
+    PHASE_LINK,
+    PHASE_MODULE_LOAD,
+    PHASE_FUNCTION_LOOKUP,
+    PHASE_FUNCTION_LOAD,
+    PHASE_FIRST_LAUNCH,
+    PHASE_GRAPH_SETUP,
+    PHASE_KIND_END,
+};
+
+enum { PHASE_LOADED_COMPILER = 1 }; /* flag: the driver mapped its JIT compiler meanwhile */
+
+/* A timed stretch of work done once. `id` is the call that it was done for. */
+struct record_phase {
+    struct record_head head;
+    uint64_t start_ticks;
+    uint64_t end_ticks;
+    uint32_t kind;
+    uint32_t symbol;
+    uint32_t module;
+    uint32_t padding;
+};
+
+/* What launches, copies and other calls share. Device records carry the same correlation. */
+struct record_op {
+    struct record_head head;
+    uint64_t start_ticks;
+    uint32_t correlation;
+    uint32_t stream;
+};
+
+struct launch_shape {
+    uint32_t grid[3];
+    uint32_t block[3];
+    uint32_t shared_bytes;
+};
+
+enum { LAUNCH_COLD = 1 };
+
+/* `id` is the symbol. */
+struct record_launch {
+    struct record_op op;
+    struct launch_shape shape;
+    int32_t result;
+};
+
+enum copy_direction {
+    COPY_UNKNOWN,
+    COPY_H2D,
+    COPY_D2H,
+    COPY_D2D,
+    COPY_H2H,
+    COPY_P2P,
+    COPY_FILL,
+    COPY_DIRECTION_END,
+};
+
+enum host_memory { MEMORY_NONE, MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MANAGED, MEMORY_KIND_END };
+
+/* Of a copy's two ends, the one that tells more about its speed. */
+static inline enum host_memory host_memory_of_copy(enum host_memory a, enum host_memory b) {
+    return a && (!b || a < b) ? a : b;
+}
+
+#define COPY_BYTES_UNKNOWN UINT64_MAX
+
+struct copy_shape {
+    uint64_t bytes;
+    uint32_t direction;
+    uint32_t memory;
+};
+
+enum { COPY_IN_BATCH = 1 }; /* flag: one of several, whose host time is in a record_call */
+
+struct record_copy {
+    struct record_op op;
+    struct copy_shape shape;
+};
+
+enum { CALL_HAS_BYTES = 1, CALL_CAPTURED = 2, CALL_BATCH = 4 };
+
+/* `id` is the call. With a correlation it started work that only the device records describe. */
+struct record_call {
+    struct record_op op;
+    uint64_t bytes;
+    int32_t result;
+    uint32_t padding;
+};
+
+enum overhead_kind { OVERHEAD_START = 1, OVERHEAD_CALL, OVERHEAD_DEVICE_TRACER, OVERHEAD_KIND_END };
+
+/* The shim's own work on a program's thread. `id` is an overhead_kind. */
+struct record_overhead {
+    struct record_head head;
+    uint64_t start_ticks;
+    uint64_t own_ticks;
+};
+
+/* A time from the device tracer's clock, tied to ours by its age at the record's `ticks`. */
+struct traced_time {
+    int64_t age_ns;
+    int64_t duration_ns; /* negative if the tracer has no time for it */
+};
+
+enum { DEVICE_MERGED = 1 }; /* flag: one time for several copies of a batch */
+
+/* `id` is the correlation. */
+struct record_device_kernel {
+    struct record_head head;
+    struct traced_time time;
+    int32_t device;
+    uint32_t symbol;
+    struct launch_shape shape;
+    uint32_t padding;
+};
+
+/* `id` is the correlation. */
+struct record_device_copy {
+    struct record_head head;
+    struct traced_time time;
+    int32_t device;
+    uint32_t padding;
+    struct copy_shape shape;
+};
+
+enum span_kind {
+    SPAN_JIT_COMPILE = 1,
+    SPAN_JIT_CACHE_STORE,
+    SPAN_JIT_CACHE_LOAD,
+    SPAN_TRACER_WORK,
+    SPAN_KIND_END,
+};
+
+/* Host work that the device tracer saw inside the driver. `id` is a span_kind, and the text the
+ * path of the cache entry, if there is one. */
+struct record_span {
+    struct record_head head;
+    struct traced_time time;
+    uint32_t tid;
+    uint32_t padding;
+    char text[];
+};
+
+_Static_assert(sizeof(struct record_head) == 16, "two words");
+_Static_assert(sizeof(struct record_launch) == 64, "a warm launch writes one cache line's worth");
+_Static_assert(sizeof(struct record_copy) == 48, "whole words");
+_Static_assert(sizeof(struct record_call) == 48, "whole words");
+_Static_assert(sizeof(struct record_phase) == 48, "whole words");
+_Static_assert(sizeof(struct record_device_kernel) == 72, "whole words");
+_Static_assert(sizeof(struct record_device_copy) == 56, "whole words");

@@ -1,0 +1,9 @@
+/* What marks a file as a trace. trace.sql has its tables and views. */
+#pragma once
+
+enum {
+    TRACE_APPLICATION_ID = 0x41635370, /* "AcSp" */
+    TRACE_FORMAT_VERSION = 1,
+};
+
+extern const char trace_sql[];

@@ -1,0 +1,282 @@
+-- The views are the public interface. The t_ tables are private.
+--
+-- Merging follows these declarations: a column that REFERENCES a table moves with that table's
+-- ids, and one named start_ns or *_until_ns moves with the clock.
+
+CREATE TABLE t_process (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER,
+    host TEXT,
+    rank INTEGER,
+    command TEXT,
+    complete INTEGER NOT NULL,
+    finished INTEGER NOT NULL, -- the collector got to the end
+    gpu_timing TEXT,
+    gpu_timing_note TEXT,
+    gpu_until_ns INTEGER,
+    rows_until_ns INTEGER,
+    lost_records INTEGER,
+    started_unix_ns INTEGER NOT NULL,
+    start_ns INTEGER NOT NULL,
+    duration_ns INTEGER
+);
+
+CREATE TABLE t_fact (
+    process INTEGER NOT NULL REFERENCES t_process,
+    key TEXT NOT NULL,
+    value TEXT,
+    PRIMARY KEY (process, key)
+) WITHOUT ROWID;
+
+CREATE TABLE t_location (
+    id INTEGER PRIMARY KEY,
+    function TEXT,
+    file TEXT,
+    line INTEGER,
+    object TEXT,
+    address INTEGER
+);
+
+CREATE TABLE t_stack (id INTEGER PRIMARY KEY);
+
+CREATE TABLE t_frame (
+    stack INTEGER NOT NULL REFERENCES t_stack,
+    depth INTEGER NOT NULL,
+    location INTEGER NOT NULL REFERENCES t_location,
+    role TEXT NOT NULL,
+    PRIMARY KEY (stack, depth)
+) WITHOUT ROWID;
+
+CREATE TABLE t_module (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES t_process,
+    object TEXT,
+    image TEXT,
+    bytes INTEGER
+);
+
+CREATE TABLE t_kernel (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES t_process,
+    name TEXT,
+    launches INTEGER NOT NULL DEFAULT 0,
+    timed_launches INTEGER,
+    first_host_ns INTEGER,
+    warm_host_ns INTEGER,
+    first_gpu_ns INTEGER,
+    warm_gpu_ns INTEGER,
+    total_host_ns INTEGER,
+    total_gpu_ns INTEGER,
+    first_shape INTEGER REFERENCES t_shape,
+    shapes_vary INTEGER,
+    first_stack INTEGER REFERENCES t_stack
+);
+CREATE INDEX t_kernel_by_name ON t_kernel (name);
+
+-- What many rows share is stored once, in t_shape, t_lane and t_name.
+CREATE TABLE t_shape (
+    id INTEGER PRIMARY KEY,
+    kernel INTEGER NOT NULL REFERENCES t_kernel,
+    grid_x INTEGER,
+    grid_y INTEGER,
+    grid_z INTEGER,
+    block_x INTEGER,
+    block_y INTEGER,
+    block_z INTEGER,
+    shared_bytes INTEGER
+);
+
+CREATE TABLE t_lane (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER, -- NULL for work that only the device reported
+    context INTEGER,
+    device INTEGER,
+    stream INTEGER,
+    graph INTEGER NOT NULL
+);
+
+CREATE TABLE t_name (id INTEGER PRIMARY KEY, name TEXT);
+
+CREATE TABLE t_launch (
+    id INTEGER PRIMARY KEY,
+    lane INTEGER REFERENCES t_lane,
+    start_ns INTEGER,
+    host_ns INTEGER,
+    gpu_delay_ns INTEGER, -- from start_ns, which takes fewer bytes
+    gpu_ns INTEGER,
+    stack INTEGER REFERENCES t_stack,
+    shape INTEGER REFERENCES t_shape,
+    ordinal INTEGER,
+    cold INTEGER,
+    result INTEGER
+);
+
+CREATE TABLE t_copy (
+    id INTEGER PRIMARY KEY,
+    lane INTEGER REFERENCES t_lane,
+    start_ns INTEGER,
+    host_ns INTEGER,
+    gpu_delay_ns INTEGER,
+    gpu_ns INTEGER,
+    stack INTEGER REFERENCES t_stack,
+    direction INTEGER REFERENCES t_name,
+    host_memory INTEGER REFERENCES t_name,
+    bytes INTEGER
+);
+
+CREATE TABLE t_call (
+    id INTEGER PRIMARY KEY,
+    lane INTEGER REFERENCES t_lane,
+    start_ns INTEGER,
+    host_ns INTEGER,
+    stack INTEGER REFERENCES t_stack,
+    name INTEGER REFERENCES t_name,
+    bytes INTEGER,
+    captured INTEGER,
+    result INTEGER
+);
+
+CREATE TABLE t_copy_total (
+    process INTEGER NOT NULL REFERENCES t_process,
+    direction TEXT,
+    host_memory TEXT,
+    copies INTEGER,
+    bytes INTEGER,
+    host_ns INTEGER,
+    host_timed_bytes INTEGER,
+    gpu_ns INTEGER,
+    gpu_timed_bytes INTEGER
+);
+
+CREATE TABLE t_overhead (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    work TEXT,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    in_driver INTEGER NOT NULL -- lies within the time of a call, and of its phases
+);
+CREATE INDEX t_overhead_in_driver ON t_overhead (tid, start_ns) WHERE in_driver;
+
+-- t_phase and t_jit are the facts from which t_cold_cost is worked out.
+CREATE TABLE t_phase (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    kind TEXT,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    call INTEGER REFERENCES t_name,
+    kernel INTEGER REFERENCES t_kernel,
+    module INTEGER REFERENCES t_module,
+    stack INTEGER REFERENCES t_stack,
+    loaded_compiler INTEGER
+);
+
+CREATE TABLE t_jit (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    kind TEXT,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    cache_entry TEXT
+);
+
+CREATE TABLE t_cold_cost (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    cause TEXT NOT NULL,
+    start_ns INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    kernel INTEGER REFERENCES t_kernel,
+    module INTEGER REFERENCES t_module,
+    basis TEXT NOT NULL,
+    scope TEXT,
+    evidence TEXT,
+    stack INTEGER REFERENCES t_stack
+);
+CREATE INDEX t_cold_cost_by_kernel ON t_cold_cost (kernel);
+CREATE INDEX t_cold_cost_by_module ON t_cold_cost (module);
+
+CREATE VIEW meta AS
+SELECT key, value, process FROM t_fact;
+
+CREATE VIEW processes AS
+SELECT id AS process, pid, host, rank, command, complete, gpu_timing, lost_records,
+    gpu_timing_note, gpu_until_ns, rows_until_ns, start_ns, duration_ns, started_unix_ns
+FROM t_process;
+
+CREATE VIEW launches AS
+SELECT n.process, n.tid, k.name AS kernel, l.ordinal, l.cold,
+    CASE WHEN n.tid IS NOT NULL THEN l.start_ns END AS start_ns, l.host_ns,
+    l.start_ns + l.gpu_delay_ns AS gpu_start_ns, l.gpu_ns, n.device, n.stream,
+    s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, s.shared_bytes,
+    l.result, l.stack, n.context, n.graph
+FROM t_launch AS l
+LEFT JOIN t_lane AS n ON n.id = l.lane
+LEFT JOIN t_shape AS s ON s.id = l.shape
+LEFT JOIN t_kernel AS k ON k.id = s.kernel;
+
+CREATE VIEW kernels AS
+SELECT k.process, k.name AS kernel, k.launches,
+    k.first_host_ns, k.warm_host_ns, k.first_gpu_ns, k.warm_gpu_ns,
+    (SELECT coalesce(sum(duration_ns), 0) FROM t_cold_cost WHERE kernel = k.id) AS cold_ns,
+    k.total_host_ns, k.total_gpu_ns, k.timed_launches,
+    s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, k.shapes_vary,
+    k.first_stack AS stack
+FROM t_kernel AS k
+LEFT JOIN t_shape AS s ON s.id = k.first_shape
+WHERE k.launches > 0;
+
+CREATE VIEW copies AS
+SELECT n.process, n.tid, d.name AS direction, c.bytes, m.name AS host_memory,
+    CASE WHEN n.tid IS NOT NULL THEN c.start_ns END AS start_ns, c.host_ns,
+    c.start_ns + c.gpu_delay_ns AS gpu_start_ns, c.gpu_ns, n.stream, c.stack, n.device, n.graph
+FROM t_copy AS c
+LEFT JOIN t_lane AS n ON n.id = c.lane
+LEFT JOIN t_name AS d ON d.id = c.direction
+LEFT JOIN t_name AS m ON m.id = c.host_memory;
+
+CREATE VIEW copy_totals AS
+SELECT process, direction, host_memory, copies, bytes,
+    host_ns, host_timed_bytes, gpu_ns, gpu_timed_bytes
+FROM t_copy_total;
+
+CREATE VIEW modules AS
+SELECT m.process, m.id AS module, m.object, m.image, m.bytes,
+    (SELECT sum(duration_ns) FROM t_cold_cost
+     WHERE module = m.id AND cause IN ('module_load', 'jit_compile', 'jit_cache_load')) AS load_ns
+FROM t_module AS m;
+
+CREATE VIEW calls AS
+SELECT n.process, n.tid, a.name, c.start_ns, c.host_ns, c.result, c.bytes, c.captured, c.stack
+FROM t_call AS c
+LEFT JOIN t_lane AS n ON n.id = c.lane
+LEFT JOIN t_name AS a ON a.id = c.name;
+
+CREATE VIEW cold_costs AS
+SELECT c.process, c.tid, c.cause, c.start_ns, c.duration_ns, k.name AS kernel, c.module,
+    c.basis, c.scope, c.evidence, c.stack
+FROM t_cold_cost AS c
+LEFT JOIN t_kernel AS k ON k.id = c.kernel;
+
+CREATE VIEW overhead AS
+SELECT process, tid, work, start_ns, duration_ns FROM t_overhead;
+
+CREATE VIEW frames AS
+SELECT f.stack, f.depth, l.function, l.file, l.line, l.object, l.address, f.role
+FROM t_frame AS f
+JOIN t_location AS l ON l.id = f.location;
+
+-- A frame with a kernel's own name is the launcher that the compiler made for it.
+CREATE VIEW sites AS
+SELECT s.id AS stack, f.depth, l.function, l.file, l.line, l.object, f.role
+FROM t_stack AS s
+JOIN t_frame AS f ON f.stack = s.id AND f.depth = (
+    SELECT depth FROM frames AS c
+    WHERE c.stack = s.id AND c.role != 'runtime'
+        AND NOT EXISTS (SELECT 1 FROM t_kernel WHERE name = c.function)
+    ORDER BY c.role != 'user', c.function IS NULL, c.depth
+    LIMIT 1
+)
+JOIN t_location AS l ON l.id = f.location;

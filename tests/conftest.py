@@ -1,0 +1,26 @@
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import ROOT, Workspace  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default=ROOT / "build", help="the Meson build folder to test")
+    parser.addoption("--programs", help="a folder that tests/gpu/Makefile has filled already")
+
+
+@pytest.fixture(scope="session")
+def build(request):
+    folder = Path(request.config.getoption("--build")).resolve()
+    assert (folder / "libaccspy.so").exists(), "build first, or use scripts/test"
+    return folder
+
+
+@pytest.fixture
+def here(build, tmp_path):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    return Workspace(build, folder)
