@@ -39,14 +39,19 @@ subdir('collector')
 
 # Both are made here, so that they lie side by side in the build folder. The shim is loaded into
 # programs that have no sanitizer runtime, and so never gets one.
+unsanitized = ['b_sanitize=none']
 shim = shared_library(
   'accspy', shim_sources,
   dependencies: shim_dependencies,
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,--version-script=' + wrappers[1].full_path(), '-Wl,-z,now,-z,nodelete'],
   link_depends: wrappers[1],
-  override_options: ['b_sanitize=none'],
-  c_args: '-fno-sanitize=all',
+  override_options: unsanitized,
   install: true,
 )
 command = executable('accspy', cli_sources, dependencies: collector, install: true)
+
+cmocka = dependency('cmocka', required: get_option('tests'))
+if cmocka.found()
+  subdir('tests')
+endif

@@ -117,7 +117,7 @@ struct record_phase {
     uint32_t kind;
     uint32_t symbol;
     uint32_t module;
-    uint32_t padding;
+    uint32_t lead_in_ticks; /* of a call's first phase: since the thread's last slow call, or 0 */
 };
 
 /* What launches, copies and other calls share. Device records carry the same correlation. */

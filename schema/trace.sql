@@ -170,7 +170,8 @@ CREATE TABLE t_phase (
     kernel INTEGER REFERENCES t_kernel,
     module INTEGER REFERENCES t_module,
     stack INTEGER REFERENCES t_stack,
-    loaded_compiler INTEGER
+    loaded_compiler INTEGER,
+    lead_in_ns INTEGER -- the program's own time since its last cold or slow call
 );
 
 CREATE TABLE t_jit (

@@ -39,6 +39,9 @@ static const struct rule inferred_jit = {
     NULL, "jit_compile", "machine",
     "loaded the JIT compiler; the time includes the load, which only the device tracer tells apart"};
 
+static const struct rule runtime_gap = {
+    NULL, "function_load", "kernel", "was followed by the runtime's own work to ready the kernel"};
+
 const char *phase_kind_name(uint32_t kind) {
     return kind < PHASE_KIND_END ? phase_rules[kind].kind : NULL;
 }
@@ -189,6 +192,34 @@ static void split_phases(struct derivation *work, bool jit_traced) {
     }
 }
 
+/* Inside one launch statement, none of the user's code runs between the runtime's driver calls. */
+static const char runtime_gaps_sql[] =
+    "WITH in_launch AS (SELECT DISTINCT stack FROM frames"
+    "  WHERE role = 'runtime' AND (function = '__cudaGetKernel' OR function GLOB 'cudaLaunch*'))"
+    " SELECT tid, start_ns + duration_ns, gap_ns, call, next_kernel, module, stack FROM ("
+    "  SELECT *, lead(lead_in_ns) OVER next AS gap_ns, lead(kernel) OVER next AS next_kernel,"
+    "    lead(module) OVER next AS next_module, lead(stack) OVER next AS next_stack"
+    "  FROM t_phase WHERE process = ? WINDOW next AS (PARTITION BY tid ORDER BY start_ns))"
+    " WHERE gap_ns > 0 AND module = next_module AND coalesce(kernel = next_kernel, 1)"
+    "  AND stack IN in_launch AND next_stack IN in_launch"
+    "  AND call NOT IN (SELECT id FROM t_name WHERE name GLOB '*Launch*')";
+
+static void add_runtime_gaps(struct derivation *work) {
+    sqlite3_stmt *row = db_query(work->db, runtime_gaps_sql, INTS(work->process), NULL);
+    while (db_next(work->db, row))
+        add_piece(work,
+                  (struct stretch){
+                      .rule = &runtime_gap,
+                      .tid = db_int(row, 0),
+                      .call = db_int(row, 3),
+                      .kernel = db_int(row, 4),
+                      .module = db_int(row, 5),
+                      .stack = db_int(row, 6),
+                      .jit_row = UNKNOWN,
+                  },
+                  db_int(row, 1), db_int(row, 1) + db_int(row, 2));
+}
+
 static int64_t profiler_ns_within(struct derivation *work, const struct stretch *cost) {
     return db_value(work->db,
                     "SELECT total(min(start_ns + duration_ns, ?4) - max(start_ns, ?3))"
@@ -255,6 +286,7 @@ void causes_derive(struct db *db, int64_t process, bool jit_traced) {
     struct derivation work = {.db = db, .process = process};
     load_jits(&work);
     split_phases(&work, jit_traced);
+    add_runtime_gaps(&work);
     for (size_t i = 0; i < work.jit_count; i++) /* those inside calls that aren't traced */
         if (work.jits[i].rule)
             *ARRAY_APPEND(work.costs, work.cost_count) = work.jits[i];

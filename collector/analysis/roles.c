@@ -55,7 +55,7 @@ static bool is_launcher(const char *bare, const char *callee) {
     char *word = xstrndup(bare, strcspn(bare, "<"));
     const char *colon = strrchr(word, ':');
     const char *name = colon ? colon + 1 : word;
-    char *mangled = xasprintf("%zu%s", strlen(name), name);
+    char *mangled = string_format("%zu%s", strlen(name), name);
     const char *rest = stub + strlen("__device_stub_");
     bool found = strstr(rest, mangled) ||
                  (starts_with(rest, name) && strchr("<(", rest[strlen(name)]) != NULL);

@@ -1,6 +1,8 @@
-/* libiberty's allocators (xmalloc, xstrdup, xasprintf), which exit when memory runs out. */
+/* Allocation that exits when memory runs out: libiberty's xmalloc, xstrdup and concat, and more. */
 #pragma once
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +10,24 @@
 #define HAVE_DECL_ASPRINTF 1
 #define HAVE_DECL_VASPRINTF 1
 #include <libiberty/libiberty.h>
+
+/* These size their buffer with a parser that misreads %zu, and then crash. */
+#pragma GCC poison xasprintf xvasprintf
+
+static inline char *string_vformat(const char *format, va_list arguments) {
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        xmalloc_failed(strlen(format));
+    return text;
+}
+
+__attribute__((format(printf, 1, 2))) static inline char *string_format(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    return text;
+}
 
 /* Makes room for one more element in an array that grows by doubling, and yields its address. */
 #define ARRAY_APPEND(array, count)                                                                 \

@@ -12,7 +12,7 @@ enum { HEADER_BYTES = 100, APPLICATION_ID_OFFSET = 68, BUSY_MS = 5000 };
 
 /* SQLite reads ":memory:" and names that start with "file:" as more than names. */
 static bool open_by_name(struct db *db, const char *path, int flags) {
-    char *plain = xasprintf("%s%s", path[0] == '/' ? "" : "./", path);
+    char *plain = string_format("%s%s", path[0] == '/' ? "" : "./", path);
     db_open(db, plain, flags);
     free(plain);
     return db_ok(db);
@@ -24,7 +24,7 @@ bool trace_create(struct db *db, const char *path) {
         return false;
     sqlite3_busy_timeout(db->handle, BUSY_MS);
     /* The trace has to outlive a crash of the program or of us, not a power cut. */
-    char *marks = xasprintf("PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
+    char *marks = string_format("PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
                             "PRAGMA user_version = %d",
                             TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
     db_script(db, marks);

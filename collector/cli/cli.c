@@ -7,7 +7,7 @@
 #include <strings.h>
 
 static void say(const char *format, va_list arguments) {
-    char *line = xvasprintf(format, arguments);
+    char *line = string_vformat(format, arguments);
     char *printable = text_printable(line);
     fprintf(stderr, "accspy: %s\n", printable);
     free(printable);

@@ -47,9 +47,9 @@ static void check_output(struct db *checks, const struct config *config) {
     config_expand_output(config->output, &fields, path);
     const char *folder = dirname(path);
     bool writable = access(folder, W_OK | X_OK) == 0;
-    char *detail = writable ? xasprintf("traces can be written to %s",
+    char *detail = writable ? string_format("traces can be written to %s",
                                         strcmp(folder, ".") ? folder : "this folder")
-                            : xasprintf("cannot write to %s: %s", folder, strerror(errno));
+                            : string_format("cannot write to %s: %s", folder, strerror(errno));
     note(checks, "output", writable ? OK : FAILED, detail,
          writable ? NULL : "Run from another folder, or set ACCSPY_OUTPUT to a path in one.");
     free(detail);
@@ -143,7 +143,7 @@ static void check_recording(struct db *checks) {
 
 static void print_checks(struct db *checks, sqlite3_stmt *row) {
     while (db_next(checks, row)) {
-        char *lead = xasprintf("%-8s %-13s ", db_text(row, 1), db_text(row, 0));
+        char *lead = string_format("%-8s %-13s ", db_text(row, 1), db_text(row, 0));
         text_wrap(stdout, lead, db_text(row, 2));
         memset(lead, ' ', strlen(lead));
         if (db_text(row, 3))

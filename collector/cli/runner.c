@@ -22,7 +22,7 @@ char *runner_find_shim(void) {
     char *self = runner_find_self();
     char *shim = NULL;
     for (size_t i = 0; self && !shim && i < sizeof places / sizeof *places; i++) {
-        char *path = xasprintf("%.*s%s/libaccspy.so", (int)(lbasename(self) - self), self, places[i]);
+        char *path = string_format("%.*s%s/libaccspy.so", (int)(lbasename(self) - self), self, places[i]);
         shim = realpath(path, NULL);
         free(path);
     }

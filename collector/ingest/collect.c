@@ -122,7 +122,7 @@ static void make_one_file(struct db *db, const char *path) {
     if (!db_ok(db) ||
         sqlite3_exec(db->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL) == SQLITE_OK)
         return;
-    char *copy = xasprintf("%s.XXXXXX", path);
+    char *copy = string_format("%s.XXXXXX", path);
     int fd = mkstemp(copy);
     if (fd < 0)
         db_fail(db, "cannot create a file beside it: %s", strerror(errno));
@@ -133,7 +133,7 @@ static void make_one_file(struct db *db, const char *path) {
 
     static const char *const suffixes[] = {"-wal", "-shm"};
     for (size_t i = 0; db_ok(db) && i < sizeof suffixes / sizeof *suffixes; i++) {
-        char *side = xasprintf("%s%s", path, suffixes[i]);
+        char *side = string_format("%s%s", path, suffixes[i]);
         unlink(side);
         free(side);
     }

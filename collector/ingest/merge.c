@@ -41,7 +41,7 @@ static void run_once(struct db *db, const char *sql, int64_t parameter) {
 }
 
 static void copy_trace(struct db *db, const char *path, int64_t shift_ns, enum merge_depth depth) {
-    char *plain = xasprintf("%s%s", path[0] == '/' ? "" : "./", path);
+    char *plain = string_format("%s%s", path[0] == '/' ? "" : "./", path);
     db_run(db, "ATTACH :path AS source", NULL, TEXTS(plain));
     free(plain);
     db_script(db, "BEGIN");

@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-enum { EXCERPT_COLUMNS = 40, EXCERPT_LEAD_BYTES = 24, PLACE_COLUMNS_MAX = 36 };
+enum { EXCERPT_COLUMNS = 40, EXCERPT_LEAD_BYTES = 24 };
 
 char *label_kernel(const char *name, size_t width) {
     if (!name)
@@ -36,7 +36,7 @@ static char *label_with_excerpt(const char *name, size_t difference, size_t widt
         return text_fit(name, width);
     char *head = label_kernel(name, width - EXCERPT_COLUMNS - strlen(" [...]"));
     char *excerpt = text_fit(name + start, EXCERPT_COLUMNS);
-    char *label = xasprintf("%s [...%s]", head, excerpt);
+    char *label = string_format("%s [...%s]", head, excerpt);
     free(head);
     free(excerpt);
     return label;
@@ -72,18 +72,18 @@ char *label_site(struct db *db, int64_t stack, size_t width) {
     const char *file = db_text(row, 1);
     const char *object = db_text(row, 3);
     char *whole = file && db_int(row, 2) != UNKNOWN
-                      ? xasprintf("%s:%lld", lbasename(file), (long long)db_int(row, 2))
+                      ? string_format("%s:%lld", lbasename(file), (long long)db_int(row, 2))
                       : xstrdup(object ? lbasename(object) : "?");
-    char *place = text_fit_tail(whole, width * 2 / 3 < PLACE_COLUMNS_MAX ? width * 2 / 3
-                                                                         : PLACE_COLUMNS_MAX);
+    char *label = text_fit_tail(whole, width);
+    size_t room = width - text_width(label);
+    char *name = function && room > strlen(" ()") ? name_simplify(function, room - strlen(" ()"))
+                                                  : NULL;
+    char *printable = name ? text_printable(name) : NULL;
+    if (printable && text_width(printable) + strlen(" ()") <= room)
+        label = reconcat(label, printable, " (", label, ")", NULL);
+    free(printable);
+    free(name);
     free(whole);
-    if (function) {
-        char *name = label_kernel(function, width - text_width(place) - strlen(" ()"));
-        whole = xasprintf("%s (%s)", name, place);
-        free(name);
-        free(place);
-        place = whole;
-    }
     sqlite3_reset(row);
-    return place;
+    return label;
 }

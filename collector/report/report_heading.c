@@ -23,8 +23,8 @@ static void write_run(const struct report *report) {
     if (!db_next(report->db, row))
         return;
     const char *parts[] = {db_text(row, 0), db_text(row, 3), db_text(row, 4), db_text(row, 5)};
-    char *several = xasprintf(" in %s processes", figure_count(db_int(row, 1)).text);
-    char *run = xasprintf("%s%s on %s%s%s", figure_time(db_int(row, 2)).text,
+    char *several = string_format(" in %s processes", figure_count(db_int(row, 1)).text);
+    char *run = string_format("%s%s on %s%s%s", figure_time(db_int(row, 2)).text,
                           db_int(row, 1) > 1 ? several : "", parts[1] ? parts[1] : "no device",
                           parts[2] ? parts[2] : "", parts[3] ? parts[3] : "");
     write_fitted(report, "Program: ", parts[0] ? parts[0] : "unknown", text_fit);
@@ -80,7 +80,7 @@ static void write_warnings(const struct report *report) {
 void report_write_heading(const struct report *report) {
     char *traces = report->path_count == 1
                        ? xstrdup(report->paths[0])
-                       : xasprintf("%s and %zu more", report->paths[0], report->path_count - 1);
+                       : string_format("%s and %zu more", report->paths[0], report->path_count - 1);
     write_fitted(report, "Trace:   ", traces, text_fit_tail);
     free(traces);
     write_run(report);

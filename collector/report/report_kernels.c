@@ -121,7 +121,7 @@ static void write_table(const struct report *report, const struct shown *shown) 
     struct grid grid;
     start_grid(&grid);
     for (size_t i = 0; i < shown->count; i++) {
-        char *label = several ? xasprintf("[%lld] %s", (long long)shown->values[i][PROCESS], labels[i])
+        char *label = several ? string_format("[%lld] %s", (long long)shown->values[i][PROCESS], labels[i])
                               : xstrdup(labels[i]);
         bool fits = text_width(label) <= room && text_width(label) <= 60;
         if (!fits)
@@ -133,6 +133,8 @@ static void write_table(const struct report *report, const struct shown *shown) 
     grid_print(&grid, report->out, true);
     grid_free(&grid);
     freeargv(labels);
+    fputs("  Host times are of the launch call. \"Paid once\" also has loads that came before it.\n",
+          report->out);
     if (several)
         fputs("  [N] is the process, as numbered in the view processes.\n", report->out);
 }

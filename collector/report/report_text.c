@@ -5,7 +5,7 @@
 #include "collector/report/report.h"
 #include "collector/report/text.h"
 
-enum { INDENT = 2, WHERE_COLUMNS = 62, SUBJECT_COLUMNS = 24 };
+enum { INDENT = 2, WHERE_COLUMNS = 62 };
 
 /* "transpose, from main (app.cu:12)", for the largest cost with this cause. */
 static char *describe_largest(const struct report *report, const char *cause) {
@@ -19,12 +19,14 @@ static char *describe_largest(const struct report *report, const char *cause) {
         return xstrdup("");
     const char *kernel = db_text(row, 0);
     const char *object = db_text(row, 1);
-    char *subject = kernel   ? label_kernel(kernel, SUBJECT_COLUMNS)
-                    : object ? text_fit(lbasename(object), SUBJECT_COLUMNS)
+    bool has_subject = kernel || object;
+    const char *joint = has_subject ? ", from " : "from ";
+    size_t room = WHERE_COLUMNS - strlen(joint);
+    char *site = label_site(report->db, db_int(row, 2), has_subject ? room / 2 : room);
+    room -= site ? text_width(site) : 0;
+    char *subject = kernel   ? label_kernel(kernel, room)
+                    : object ? text_fit(lbasename(object), room)
                              : xstrdup("");
-    const char *joint = *subject ? ", from " : "from ";
-    char *site =
-        label_site(report->db, db_int(row, 2), WHERE_COLUMNS - text_width(subject) - strlen(joint));
     if (site)
         subject = reconcat(subject, subject, joint, site, NULL);
     free(site);

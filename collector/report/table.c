@@ -152,7 +152,7 @@ static void add_member(json_object *object, const char *name, json_object *value
     char *key = xstrdup(valid);
     for (int number = 2; json_object_object_get_ex(object, key, NULL); number++) {
         free(key);
-        key = xasprintf("%s:%d", valid, number);
+        key = string_format("%s:%d", valid, number);
     }
     json_object_object_add(object, key, value);
     free(key);

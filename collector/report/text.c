@@ -94,7 +94,7 @@ char *text_fit(const char *text, size_t width) {
     if (text_width(printable) <= width || width < strlen(ELLIPSIS))
         return printable;
     int kept = (int)(end_within(printable, width - strlen(ELLIPSIS)) - printable);
-    char *result = xasprintf("%.*s" ELLIPSIS, kept, printable);
+    char *result = string_format("%.*s" ELLIPSIS, kept, printable);
     free(printable);
     return result;
 }
@@ -107,7 +107,7 @@ char *text_fit_tail(const char *text, size_t width) {
     const char *tail = printable;
     while (left > width - strlen(ELLIPSIS))
         left -= step(&tail);
-    char *result = xasprintf(ELLIPSIS "%s", tail);
+    char *result = string_format(ELLIPSIS "%s", tail);
     free(printable);
     return result;
 }

@@ -46,6 +46,8 @@ void call_write_slow(struct call *call, struct record_op *op, size_t bytes) {
     op->head.words = (uint16_t)(bytes / 8);
     for (uint32_t i = 0; i < call->phase_count; i++)
         call->phases[i].head.ticks = now;
+    uint64_t lead_in_ticks = call->slow_ticks - thread.left_slow_call_ticks;
+    call->phases[0].lead_in_ticks = lead_in_ticks <= UINT32_MAX ? (uint32_t)lead_in_ticks : 0;
 
     uint64_t program_ticks = call->hidden_ticks + call->end_ticks - call->start_ticks;
     size_t frame_bytes = frame_count * sizeof *frames;
@@ -73,5 +75,7 @@ void call_write_overhead(const struct call *call) {
     if (call->slow_ticks < call->start_ticks)
         spool_write_overhead(OVERHEAD_CALL, call->slow_ticks,
                              call->start_ticks - call->slow_ticks - call->hidden_ticks);
-    spool_write_overhead(OVERHEAD_CALL, call->end_ticks, clock_now() - call->end_ticks);
+    thread.left_slow_call_ticks = clock_now();
+    spool_write_overhead(OVERHEAD_CALL, call->end_ticks,
+                         thread.left_slow_call_ticks - call->end_ticks);
 }

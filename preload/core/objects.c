@@ -6,6 +6,11 @@
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 /* The loader's lock, which dl_iterate_phdr holds throughout, guards these. */
 static struct handle_map recorded = HANDLE_MAP_INIT;
@@ -34,6 +39,8 @@ static void record_object(const struct dl_phdr_info *info) {
     if ((uintptr_t)&recorded >= record.begin && (uintptr_t)&recorded < record.end) {
         shim_begin = record.begin;
         shim_end = record.end;
+        /* Now, and not in a wrapper's first call, where it would pass for the program's time. */
+        madvise((void *)(uintptr_t)record.begin, record.end - record.begin, MADV_POPULATE_READ);
     }
 
     /* The collector works in another folder, and the executable has no name here. */

@@ -11,6 +11,7 @@ struct thread {
     unsigned char *cursor; /* NULL until the thread has a chunk */
     unsigned char *base;
     struct spool_chunk *chunk;
+    uint64_t left_slow_call_ticks;
     uint32_t room;
     uint32_t tid;
     uint32_t correlation; /* set by the device tracer during a call */

@@ -25,34 +25,50 @@ static void record_device(CUdevice device) {
         spool_fact("architecture_%d=sm_%d%d", device, major, minor);
 }
 
+static CUcontext current_handle(void) {
+    CUcontext context;
+    return DRIVER_OK(context_current, &context) ? context : NULL;
+}
+
+/* cudaDeviceReset ends a context by a private route, and its successor has the same handle. Only
+ * the driver's own id tells them apart. NULL is the current context; 0 means that there is none. */
+static uint64_t context_key(CUcontext context) {
+    unsigned long long id;
+    if (!driver.context_id)
+        return (uintptr_t)(context ? context : current_handle());
+    return DRIVER_OK(context_id, context, &id) ? id + 1 : 0;
+}
+
 static struct cuda_context define_context(struct cuda_call *call, CUcontext context,
                                           CUdevice device) {
     call_mark_slow(&call->base);
     if (device >= 0)
         record_device(device);
     uint32_t id = atomic_fetch_add(&last_context, 1) + 1;
-    return unpack_context(handle_add(HANDLE_CONTEXT, (uintptr_t)context, 0,
-                                     pair(id, (uint32_t)device),
-                                     (struct handle_owner){.context = id}));
-}
-
-static CUcontext current_handle(void) {
-    CUcontext context;
-    return DRIVER_OK(context_current, &context) ? context : NULL;
+    struct handle_owner owner = {.context = id};
+    struct cuda_context defined = unpack_context(
+        handle_add(HANDLE_CONTEXT, context_key(context), 0, pair(id, (uint32_t)device), owner));
+    if (defined.id == id) {
+        cuda_context_forget(context);
+        handle_set(HANDLE_CONTEXT_ID, (uintptr_t)context, 0, id, owner);
+    }
+    return defined;
 }
 
 static struct cuda_context find_context(struct cuda_call *call, CUcontext context) {
-    uint64_t value = handle_get(HANDLE_CONTEXT, (uintptr_t)context, 0);
-    if (value || !context)
+    uint64_t key = context_key(context);
+    uint64_t value = handle_get(HANDLE_CONTEXT, key, 0);
+    if (value || !key)
         return unpack_context(value);
+    CUcontext current = current_handle();
     CUdevice device;
-    if (context != current_handle() || !DRIVER_OK(context_device, &device))
+    if ((context && context != current) || !DRIVER_OK(context_device, &device))
         device = -1;
-    return define_context(call, context, device);
+    return define_context(call, context ? context : current, device);
 }
 
 struct cuda_context cuda_context_current(struct cuda_call *call) {
-    return find_context(call, current_handle());
+    return find_context(call, NULL);
 }
 
 static uint64_t define_stream(struct cuda_call *call, CUcontext handle, enum handle_kind kind,
@@ -77,17 +93,17 @@ static CUstream explicit_stream(const struct cuda_call *call, CUstream stream) {
 
 struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
     stream = explicit_stream(call, stream);
-    CUcontext context;
     uint64_t value;
     if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
         bool legacy = stream == CU_STREAM_LEGACY;
         enum handle_kind kind = legacy ? HANDLE_LEGACY_STREAM : HANDLE_PER_THREAD_STREAM;
         uint32_t scope = legacy ? 0 : spool_thread_id();
-        context = current_handle();
-        value = handle_get(kind, (uintptr_t)context, scope);
-        if (!value && context)
-            value = define_stream(call, context, kind, (uintptr_t)context, scope);
+        uint64_t key = context_key(NULL);
+        value = handle_get(kind, key, scope);
+        if (!value && key)
+            value = define_stream(call, NULL, kind, key, scope);
     } else {
+        CUcontext context;
         value = handle_get(HANDLE_STREAM, (uintptr_t)stream, 0);
         if (!value && DRIVER_OK(stream_context, stream, &context))
             value = define_stream(call, context, HANDLE_STREAM, (uintptr_t)stream, 0);
@@ -113,9 +129,8 @@ void cuda_context_created(struct cuda_call *call, CUcontext context, CUdevice de
     define_context(call, context, device);
 }
 
-/* Called before the handle is freed, as another thread may get it at once. */
 void cuda_context_forget(CUcontext context) {
-    uint32_t id = unpack_context(handle_get(HANDLE_CONTEXT, (uintptr_t)context, 0)).id;
+    uint32_t id = (uint32_t)handle_get(HANDLE_CONTEXT_ID, (uintptr_t)context, 0);
     if (id)
         handle_map_remove_owned(&cuda_handles, (struct handle_owner){.context = id});
 }

@@ -19,6 +19,8 @@ struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream);
 bool cuda_work_submitted(struct cuda_call *call, CUstream stream);
 
 void cuda_context_created(struct cuda_call *call, CUcontext context, CUdevice device);
+
+/* Before a handle is freed, as another thread may get it at once, or when it is given out anew. */
 void cuda_context_forget(CUcontext context);
 void cuda_stream_forget(CUstream stream);
 

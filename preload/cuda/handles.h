@@ -6,11 +6,12 @@
 extern struct handle_map cuda_handles;
 
 enum handle_kind {
-    HANDLE_CONTEXT,           /* CUcontext: a cuda_context */
+    HANDLE_CONTEXT,           /* a context's key: a cuda_context */
+    HANDLE_CONTEXT_ID, /* CUcontext: its id */
     HANDLE_PRIMARY,           /* device + 1: its primary CUcontext */
     HANDLE_STREAM,            /* CUstream: a cuda_stream */
-    HANDLE_LEGACY_STREAM,     /* CUcontext: a cuda_stream */
-    HANDLE_PER_THREAD_STREAM, /* CUcontext, for a thread: a cuda_stream */
+    HANDLE_LEGACY_STREAM,     /* a context's key: a cuda_stream */
+    HANDLE_PER_THREAD_STREAM, /* a context's key, for a thread: a cuda_stream */
     HANDLE_MODULE,            /* CUmodule or CUlibrary: a module id */
     HANDLE_LIBRARY,           /* module id: its CUlibrary */
     HANDLE_MODULE_STATE,      /* module id, for a context: 1 once it is loaded there */

@@ -1,0 +1,2 @@
+subdir('standin')
+subdir('e2e/programs')

@@ -1,0 +1,237 @@
+/* Sends only the callbacks and records that were asked for, and aborts where the real one would
+ * hang or misbehave.
+ *
+ * Records come when a buffer is full or flushed. With STANDIN_RECORDS_EARLY they come before their
+ * call returns, and with STANDIN_RECORDS_LATE only at a forced flush. A kernel named "endless"
+ * never gets its times. */
+#include "tests/standin/standin.h"
+
+#undef __CUDA_API_VERSION_INTERNAL
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_version.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+union activity {
+    CUpti_ActivityKind kind;
+    CUpti_ActivityKernel9 kernel;
+    CUpti_ActivityMemcpy6 copy;
+    CUpti_ActivityMemset4 fill;
+    CUpti_ActivityJit2 jit;
+    CUpti_ActivityOverhead3 overhead;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pid_t owner;
+static CUpti_CallbackFunc subscriber;
+static bool callbacks[1024];
+static bool kinds[128];
+static bool system_thread_ids;
+static bool buffers_come_zeroed;
+static bool records_early;
+static bool records_late;
+static CUpti_BuffersCallbackRequestFunc request;
+static CUpti_BuffersCallbackCompleteFunc complete;
+static uint8_t *buffer;
+static size_t capacity;
+static size_t used;
+
+static void deliver(void) {
+    if (buffer)
+        complete(NULL, 0, buffer, capacity, used);
+    buffer = NULL;
+    capacity = used = 0;
+}
+
+static void append(const union activity *activity) {
+    pthread_mutex_lock(&lock);
+    if (used + sizeof *activity > capacity) {
+        deliver();
+        size_t limit;
+        request(&buffer, &capacity, &limit);
+        if (buffers_come_zeroed && (buffer[0] || memcmp(buffer, buffer + 1, capacity - 1) != 0))
+            abort();
+    }
+    memcpy(buffer + used, activity, sizeof *activity);
+    used += sizeof *activity;
+    if (records_early)
+        deliver();
+    pthread_mutex_unlock(&lock);
+}
+
+/* Names outlive their modules. */
+static const char *keep_name(const char *name) {
+    static _Thread_local char *last;
+    if (!last || strcmp(last, name) != 0)
+        last = strdup(name);
+    return last;
+}
+
+static union activity kernel_activity(const struct work *w, uint64_t now_ns) {
+    bool ends = strcmp(w->name, "endless") != 0;
+    return (union activity){
+        .kernel = {
+            .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+            .start = ends ? now_ns : 0,
+            .end = ends ? now_ns + w->grid[0] * UINT64_C(1000) + w->block[0] : 0,
+            .deviceId = w->device,
+            .correlationId = w->correlation,
+            .name = keep_name(w->name),
+            .gridX = (int)w->grid[0], .gridY = (int)w->grid[1], .gridZ = (int)w->grid[2],
+            .blockX = (int)w->block[0], .blockY = (int)w->block[1], .blockZ = (int)w->block[2],
+            .dynamicSharedMemory = (int)w->shared_bytes,
+        }};
+}
+
+static union activity copy_activity(const struct work *w, uint64_t now_ns) {
+    static const uint8_t memories[] = {
+        CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE, CUPTI_ACTIVITY_MEMORY_KIND_PINNED,
+        CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED};
+    static const uint8_t directions[2][2] = {
+        {CUPTI_ACTIVITY_MEMCPY_KIND_HTOH, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD},
+        {CUPTI_ACTIVITY_MEMCPY_KIND_DTOH, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD}};
+#define COMMON                                                                                     \
+    .bytes = w->bytes, .start = now_ns, .end = now_ns + 500 + w->bytes, .deviceId = w->device,     \
+    .correlationId = w->correlation
+    if (w->kind == WORK_FILL)
+        return (union activity){
+            .fill = {CUPTI_ACTIVITY_KIND_MEMSET, .memoryKind = memories[w->to], COMMON}};
+    return (union activity){
+        .copy = {CUPTI_ACTIVITY_KIND_MEMCPY, directions[w->from >= DEVICE][w->to >= DEVICE],
+                 memories[w->from], memories[w->to], .copyCount = w->merged, COMMON}};
+}
+
+static union activity host_activity(const struct work *w) {
+    uint32_t thread = system_thread_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
+    if (w->kind == WORK_TRACER)
+        return (union activity){.overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                             CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,
+                                             CUPTI_ACTIVITY_OBJECT_THREAD, .objectId.pt.threadId = thread,
+                                             .start = w->start_ns, .end = w->end_ns}};
+    bool compiled = w->kind == WORK_COMPILE;
+    return (union activity){.jit = {CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_JIT_ENTRY_PTX_TO_CUBIN,
+                                    compiled ? CUPTI_ACTIVITY_JIT_OPERATION_COMPILE
+                                             : CUPTI_ACTIVITY_JIT_OPERATION_CACHE_LOAD,
+                                    .start = w->start_ns, .end = w->end_ns,
+                                    .cachePath = compiled ? NULL : "/cache/entry",
+                                    .threadId = thread}};
+}
+
+static void on_work(const struct work *work) {
+    union activity activity = work->kind == WORK_KERNEL ? kernel_activity(work, standin_now_ns())
+                              : work->kind <= WORK_FILL ? copy_activity(work, standin_now_ns())
+                                                        : host_activity(work);
+    if (kinds[activity.kind] && owner == getpid())
+        append(&activity);
+}
+
+static void on_call(uint32_t callback_id, uint32_t correlation) {
+    CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER, .correlationId = correlation};
+    if (subscriber && callbacks[callback_id])
+        subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, callback_id, &data);
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
+    static const struct tracer tracer = {on_call, on_work};
+    if (subscriber || standin_is_set("STANDIN_CUPTI_TAKEN"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    subscriber = callback;
+    owner = getpid();
+    records_early = standin_is_set("STANDIN_RECORDS_EARLY");
+    records_late = standin_is_set("STANDIN_RECORDS_LATE");
+    *handle = (CUpti_SubscriberHandle)&subscriber;
+    standin_attach(&tracer);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    subscriber = NULL;
+    memset(callbacks, 0, sizeof callbacks);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
+    *name = standin_callback_name(id);
+    return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    callbacks[id] = enable;
+    return CUPTI_SUCCESS;
+}
+
+/* A buffer from one client must never go to the next. */
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_request,
+                                           CUpti_BuffersCallbackCompleteFunc on_complete) {
+    if (buffer)
+        abort();
+    request = on_request;
+    complete = on_complete;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+    kinds[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    kinds[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag) {
+    if (owner != getpid())
+        abort();
+    pthread_mutex_lock(&lock);
+    if (!records_late || flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+        deliver();
+    pthread_mutex_unlock(&lock);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t bytes, CUpti_Activity **record) {
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(union activity) : records;
+    if (next >= records + bytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)next;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped) {
+    static bool told;
+    *dropped = !told && standin_is_set("STANDIN_CUPTI_DROPS") ? 3 : 0;
+    told = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *bytes,
+                                      void *value) {
+    if (attribute == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER)
+        buffers_come_zeroed = *(uint8_t *)value;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
+    system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    *timestamp = standin_now_ns();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    *version = standin_is_set("STANDIN_CUPTI_11") ? 17 : CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
+    *text = "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED";
+    return CUPTI_SUCCESS;
+}

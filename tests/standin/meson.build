@@ -1,0 +1,15 @@
+# Like the real ones, the doubles bind their own calls and addresses to themselves.
+standin = {
+  'include_directories': root,
+  'dependencies': [cuda_headers, threads, dl],
+  'c_args': ['-Wno-unused-parameter', '-Wno-deprecated-declarations'],
+  'link_args': '-Wl,-Bsymbolic',
+  'override_options': unsanitized,
+}
+standin_driver = shared_library(
+  'cuda', 'driver.c', 'kernels.c', 'memory.c', soversion: 1, kwargs: standin,
+)
+standin_cupti = shared_library(
+  'cupti', 'cupti.c', soversion: 13, link_with: standin_driver, kwargs: standin,
+)
+shared_library('nvidia-ptxjitcompiler', 'compiler.c', soversion: 1, kwargs: standin)
