@@ -11,10 +11,12 @@ constexpr int ROWS = 8;
 __global__ void transpose(float *out, const float *in) {
     __shared__ float tile[TILE][TILE + 1];
     for (int row = threadIdx.y; row < TILE; row += ROWS)
-        tile[row][threadIdx.x] = in[(blockIdx.y * TILE + row) * SIDE + blockIdx.x * TILE + threadIdx.x];
+        tile[row][threadIdx.x] =
+            in[(blockIdx.y * TILE + row) * SIDE + blockIdx.x * TILE + threadIdx.x];
     __syncthreads();
     for (int row = threadIdx.y; row < TILE; row += ROWS)
-        out[(blockIdx.x * TILE + row) * SIDE + blockIdx.y * TILE + threadIdx.x] = tile[threadIdx.x][row];
+        out[(blockIdx.x * TILE + row) * SIDE + blockIdx.y * TILE + threadIdx.x] =
+            tile[threadIdx.x][row];
 }
 
 static void check(cudaError_t error) {

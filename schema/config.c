@@ -180,7 +180,8 @@ bool config_expand_output(const char *pattern, const struct output_fields *field
         size_t room = PATH_MAX - used;
         char field = *at == '%' ? *++at : '\0';
         if (field == 'e' || field == 'h')
-            used += (size_t)snprintf(end, room, "%s", field == 'e' ? fields->program : fields->host);
+            used +=
+                (size_t)snprintf(end, room, "%s", field == 'e' ? fields->program : fields->host);
         else if (field == 'p')
             used += (size_t)snprintf(end, room, "%ld", fields->pid);
         else if (field == 'r')

@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import random
 import shutil
 import sqlite3
 import statistics
@@ -39,7 +40,9 @@ def check_trace(path: Path, launches: float, timed: bool) -> None:
     with closing(sqlite3.connect(path)) as db:
         counts = db.execute("select count(*), count(gpu_ns) from launches").fetchone()
     if counts != (launches, launches if timed else 0):
-        sys.exit(f"of {launches} launches, the trace has {counts[0]}, {counts[1]} with device times")
+        sys.exit(
+            f"of {launches} launches, the trace has {counts[0]}, {counts[1]} with device times"
+        )
 
 
 def measure(watcher: Watcher, program: Path) -> None:
@@ -110,9 +113,9 @@ def main() -> None:
     else:
         print("nsys is not on the PATH, so Nsight Systems is left out.", file=sys.stderr)
 
-    for round_number in range(options.rounds):  # in turns, so that drift falls on all alike
-        first = round_number % len(watchers)
-        for watcher in watchers[first:] + watchers[:first]:
+    order = random.Random(0)  # a run's start-up depends on what ran just before it
+    for _ in range(options.rounds):
+        for watcher in order.sample(watchers, len(watchers)):
             measure(watcher, program)
     launches = watchers[0].runs[0]["launches"]
     print(f"{gpu}; medians of {options.rounds} runs of {launches:,} launches\n")

@@ -1,2 +1,3 @@
 subdir('standin')
 subdir('e2e/programs')
+subdir('unit')

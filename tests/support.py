@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -121,3 +122,12 @@ class Workspace:
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())
+
+
+def eventually(condition, seconds=60):
+    """Waits for a condition to give something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result

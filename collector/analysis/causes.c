@@ -1,5 +1,6 @@
 /* A phase is the program's wait for one piece of work. The JIT work within it is cut out into rows
- * of its own, and the profiler's work within it is taken off. What is left has the phase's cause. */
+ * of its own, and the profiler's work within it is taken off. What is left has the phase's cause.
+ */
 #include "collector/analysis/causes.h"
 
 #include "collector/base/memory.h"
@@ -35,9 +36,9 @@ static const struct rule jit_rules[SPAN_KIND_END] = {
                              "took compiled code from the cache"},
 };
 
-static const struct rule inferred_jit = {
-    NULL, "jit_compile", "machine",
-    "loaded the JIT compiler; the time includes the load, which only the device tracer tells apart"};
+static const struct rule inferred_jit = {NULL, "jit_compile", "machine",
+                                         "loaded the JIT compiler; the time includes the load, "
+                                         "which only the device tracer tells apart"};
 
 static const struct rule runtime_gap = {
     NULL, "function_load", "kernel", "was followed by the runtime's own work to ready the kernel"};

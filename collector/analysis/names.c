@@ -39,8 +39,9 @@ char *name_demangle(const char *name) {
         return xstrdup(name);
     struct demangling *result = xmalloc(sizeof *result);
     result->length = 0;
-    char *text = demangle_into(name, result) ? xmemdup(result->text, result->length, result->length + 1)
-                                             : xstrdup(name);
+    char *text = demangle_into(name, result)
+                     ? xmemdup(result->text, result->length, result->length + 1)
+                     : xstrdup(name);
     free(result);
     return text;
 }

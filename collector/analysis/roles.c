@@ -7,27 +7,28 @@
 #include <stdbool.h>
 
 static const char *const runtime_objects[] = {
-    "*/libcuda.so*", "*/libcudart*",   "*/libcupti*",   "*/libnvidia-*",    "*/libgomp*",
-    "*/libacc*.so",  "*/libnvomp*",    "*/libomp*",     "*/libcudadevice*", "*/libnvhpc*",
-    "*/libc.so*",    "*/libc-2.*",     "*/ld-*.so*",    "*/libpthread*",    "*/libstdc++*",
-    "*/libffi*",     "*/libpython*",   "*/bin/python*", "*/lib-dynload/*",  "linux-vdso*",
-    NULL,
+    "*/libcuda.so*",   "*/libcudart*",  "*/libcupti*",
+    "*/libnvidia-*",   "*/libgomp*",    "*/libacc*.so",
+    "*/libnvomp*",     "*/libomp*",     "*/libcudadevice*",
+    "*/libnvhpc*",     "*/libc.so*",    "*/libc-2.*",
+    "*/ld-*.so*",      "*/libpthread*", "*/libstdc++*",
+    "*/libffi*",       "*/libpython*",  "*/bin/python*",
+    "*/lib-dynload/*", "linux-vdso*",   NULL,
 };
 
 /* The static CUDA runtime and nvcc's launchers are inside the user's own executable. */
 static const char *const runtime_functions[] = {
-    "libcudart_static_*", "__cudart*",  "cudart::*", "__cuda[A-Z]*", "*__device_stub_*",
+    "libcudart_static_*", "__cudart*",      "cudart::*", "__cuda[A-Z]*", "*__device_stub_*",
     "cudaError cuda*",    "__sti____cuda*", "_start",    NULL,
 };
 
 static const char *const runtime_files[] = {"*/cuda_runtime*.h", "*/crt/*.h", "*.stub.c", NULL};
 
 static const char *const library_objects[] = {
-    "*/site-packages/*", "*/dist-packages/*", "/usr/lib*",      "/lib*",
-    "/usr/local/cuda*",  "/opt/nvidia/*",     "*/libcublas*",   "*/libcudnn*",
-    "*/libcufft*",       "*/libcurand*",      "*/libcusolver*", "*/libcusparse*",
-    "*/libnccl*",        "*/libtorch*",       "*/libc10*",      "*/__triton_launcher*",
-    "*/cuda_utils*.so",  NULL,
+    "*/site-packages/*",    "*/dist-packages/*", "/usr/lib*",   "/lib*",       "/usr/local/cuda*",
+    "/opt/nvidia/*",        "*/libcublas*",      "*/libcudnn*", "*/libcufft*", "*/libcurand*",
+    "*/libcusolver*",       "*/libcusparse*",    "*/libnccl*",  "*/libtorch*", "*/libc10*",
+    "*/__triton_launcher*", "*/cuda_utils*.so",  NULL,
 };
 
 static const char *const library_functions[] = {"std::*", "thrust::*", "cub::*", "cuda::*", NULL};

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEADER_BYTES = 100, APPLICATION_ID_OFFSET = 68, BUSY_MS = 5000 };
+enum { HEADER_BYTES = 100, APPLICATION_ID_OFFSET = 68, SMALLEST_PAGE_BYTES = 512, BUSY_MS = 5000 };
 
 /* SQLite reads ":memory:" and names that start with "file:" as more than names. */
 static bool open_by_name(struct db *db, const char *path, int flags) {
@@ -25,8 +25,8 @@ bool trace_create(struct db *db, const char *path) {
     sqlite3_busy_timeout(db->handle, BUSY_MS);
     /* The trace has to outlive a crash of the program or of us, not a power cut. */
     char *marks = string_format("PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
-                            "PRAGMA user_version = %d",
-                            TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
+                                "PRAGMA user_version = %d",
+                                TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
     db_script(db, marks);
     free(marks);
     db_script(db, trace_sql);
@@ -52,7 +52,7 @@ static const char *inspect(const char *path) {
         return "the file is empty";
     if (memcmp(header, "SQLite format 3", 16) != 0)
         return "it is not an accspy trace, nor any SQLite file";
-    if (length < HEADER_BYTES)
+    if (length < HEADER_BYTES || status.st_size % SMALLEST_PAGE_BYTES != 0)
         return "the file is damaged or cut short";
     const unsigned char *id = header + APPLICATION_ID_OFFSET;
     if (((uint32_t)id[0] << 24 | id[1] << 16 | id[2] << 8 | id[3]) != TRACE_APPLICATION_ID)

@@ -48,7 +48,7 @@ static void check_output(struct db *checks, const struct config *config) {
     const char *folder = dirname(path);
     bool writable = access(folder, W_OK | X_OK) == 0;
     char *detail = writable ? string_format("traces can be written to %s",
-                                        strcmp(folder, ".") ? folder : "this folder")
+                                            strcmp(folder, ".") ? folder : "this folder")
                             : string_format("cannot write to %s: %s", folder, strerror(errno));
     note(checks, "output", writable ? OK : FAILED, detail,
          writable ? NULL : "Run from another folder, or set ACCSPY_OUTPUT to a path in one.");
@@ -130,7 +130,8 @@ static void check_recording(struct db *checks) {
     char *folder = concat(temporary ? temporary : "/tmp", "/accspy-doctor-XXXXXX", NULL);
     struct run run = {0};
     clear_settings();
-    if (shim && self && mkdtemp(folder) && runner_run(&run, (char *[]){self, "probe", NULL}, folder))
+    if (shim && self && mkdtemp(folder) &&
+        runner_run(&run, (char *[]){self, "probe", NULL}, folder))
         judge_probe(checks, &run);
     else
         note(checks, "gpu", SKIPPED, "a test program could not be run", NULL);

@@ -30,7 +30,8 @@ static void read_options(struct recording *recording, int count, char **argument
         CLI_HELP_OPTION,
         {0},
     };
-    for (int option; (option = cli_next_option(&record_command, count, arguments, "+:ho:", options)) != -1;) {
+    for (int option;
+         (option = cli_next_option(&record_command, count, arguments, "+:ho:", options)) != -1;) {
         if (option == 'o')
             recording->output = optarg;
         else

@@ -28,12 +28,16 @@ static size_t parse_limit(const char *text) {
 
 static struct choices read_options(int count, char **arguments) {
     static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'}, {"table", required_argument, NULL, 't'},
-        {"top", required_argument, NULL, 'n'},    {"all", no_argument, NULL, 'a'},
-        CLI_HELP_OPTION,                          {0},
+        {"format", required_argument, NULL, 'f'},
+        {"table", required_argument, NULL, 't'},
+        {"top", required_argument, NULL, 'n'},
+        {"all", no_argument, NULL, 'a'},
+        CLI_HELP_OPTION,
+        {0},
     };
     struct choices choices = {FORMAT_TEXT, -1, REPORT_KERNELS_SHOWN};
-    for (int option; (option = cli_next_option(&report_command, count, arguments, ":h", options)) != -1;) {
+    for (int option;
+         (option = cli_next_option(&report_command, count, arguments, ":h", options)) != -1;) {
         if (option == 'f')
             choices.format = cli_parse_format(&report_command, optarg);
         else if (option == 't')
@@ -69,8 +73,9 @@ static int run(int count, char **arguments) {
     struct db db = {0};
     ok = ok && inputs_open(&inputs, &db, MERGE_SUMMARIES);
     if (ok) {
-        write_chosen(&(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout},
-                     &choices);
+        write_chosen(
+            &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout},
+            &choices);
         ok = db_ok(&db);
         if (!ok)
             cli_say("%s: %s", inputs.paths[0], db.error);

@@ -22,7 +22,8 @@ char *runner_find_shim(void) {
     char *self = runner_find_self();
     char *shim = NULL;
     for (size_t i = 0; self && !shim && i < sizeof places / sizeof *places; i++) {
-        char *path = string_format("%.*s%s/libaccspy.so", (int)(lbasename(self) - self), self, places[i]);
+        char *path =
+            string_format("%.*s%s/libaccspy.so", (int)(lbasename(self) - self), self, places[i]);
         shim = realpath(path, NULL);
         free(path);
     }
@@ -62,8 +63,7 @@ static void wait_for_command(struct run *run, const sigset_t *handled) {
     while (waitpid(run->pid, &run->status, WNOHANG) == 0) {
         siginfo_t info;
         int signal = sigwaitinfo(handled, &info);
-        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL &&
-            info.si_pid != run->pid)
+        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL && info.si_pid != run->pid)
             kill(run->pid, signal);
     }
 }

@@ -148,16 +148,16 @@ static bool has_detail(const struct ingest *ingest, uint32_t tid, const struct r
 static void on_phase(struct ingest *ingest, uint32_t tid, const struct record_phase *phase) {
     int64_t start_ns = ingest_time_ns(ingest, phase->start_ticks);
     ingest->has_new_phases = true;
-    db_run(ingest->db, "INSERT INTO t_phase VALUES (?, ?, :kind, ?, ?, ?, ?, ?, ?, ?, ?)",
-           INTS(ingest->process, tid, start_ns, ingest_time_ns(ingest, phase->end_ticks) - start_ns,
-                id_or_unknown(row_of(ingest, RECORD_CALL_NAME, phase->head.id)),
-                phase->symbol ? kernel_id(kernel_of(ingest, phase->symbol)) : UNKNOWN,
-                id_or_unknown(row_of(ingest, RECORD_MODULE, phase->module)),
-                has_detail(ingest, tid, &phase->head) ? id_or_unknown(ingest->detail.stack)
-                                                      : UNKNOWN,
-                (phase->head.flags & PHASE_LOADED_COMPILER) != 0,
- duration_ns(ingest, phase->lead_in_ticks)),
-           TEXTS(phase_kind_name(phase->kind)));
+    db_run(
+        ingest->db, "INSERT INTO t_phase VALUES (?, ?, :kind, ?, ?, ?, ?, ?, ?, ?, ?)",
+        INTS(ingest->process, tid, start_ns, ingest_time_ns(ingest, phase->end_ticks) - start_ns,
+             id_or_unknown(row_of(ingest, RECORD_CALL_NAME, phase->head.id)),
+             phase->symbol ? kernel_id(kernel_of(ingest, phase->symbol)) : UNKNOWN,
+             id_or_unknown(row_of(ingest, RECORD_MODULE, phase->module)),
+             has_detail(ingest, tid, &phase->head) ? id_or_unknown(ingest->detail.stack) : UNKNOWN,
+             (phase->head.flags & PHASE_LOADED_COMPILER) != 0,
+             duration_ns(ingest, phase->lead_in_ticks)),
+        TEXTS(phase_kind_name(phase->kind)));
 }
 
 static void describe_launch(struct ingest *ingest, struct op *op, uint32_t symbol,

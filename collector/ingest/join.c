@@ -279,7 +279,8 @@ void join_add_device_op(struct join *join, const struct op *op, uint32_t correla
 
 void join_add_tracer_work(struct join *join, uint32_t tid, int64_t start_ns, int64_t duration_ns,
                           int64_t now_ns) {
-    struct op work = {.kind = OP_CALL, .lane.tid = tid, .start_ns = start_ns, .host_ns = duration_ns};
+    struct op work = {
+        .kind = OP_CALL, .lane.tid = tid, .start_ns = start_ns, .host_ns = duration_ns};
     settle_or_wait(join, &(struct early){work, 0, now_ns + TRACER_WORK_WAIT_NS}, now_ns);
 }
 

@@ -18,7 +18,8 @@ struct join {
     uint32_t newest_evicted; /* correlation */
     bool has_evicted;
     bool device_is_traced;
-    bool uncorrelated[OP_KIND_END]; /* a call came with no correlation while the device was traced */
+    bool
+        uncorrelated[OP_KIND_END]; /* a call came with no correlation while the device was traced */
     struct early *early;
     size_t early_count;
     struct keymap threads;

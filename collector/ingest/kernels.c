@@ -21,7 +21,7 @@ struct kernel {
     struct ordinal {
         uint32_t context;
         int64_t last;
-    } *ordinals;
+    } * ordinals;
     size_t context_count;
 
     struct launch_shape last_shape;
@@ -82,12 +82,11 @@ uint32_t kernels_shape_id(struct kernels *kernels, struct kernel *kernel,
     } key = {(uint32_t)kernel->id, *shape};
     uint32_t *id = keymap_get(&kernels->shapes, &key, sizeof key, NULL);
     if (!*id)
-        *id = (uint32_t)db_run(kernels->db,
-                               "INSERT INTO t_shape VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                               INTS(kernel->id, shape->grid[0], shape->grid[1], shape->grid[2],
-                                    shape->block[0], shape->block[1], shape->block[2],
-                                    shape->shared_bytes),
-                               NULL);
+        *id = (uint32_t)db_run(
+            kernels->db, "INSERT INTO t_shape VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            INTS(kernel->id, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
+                 shape->block[1], shape->block[2], shape->shared_bytes),
+            NULL);
     kernel->last_shape = *shape;
     kernel->last_shape_id = *id;
     return *id;

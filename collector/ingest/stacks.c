@@ -29,7 +29,7 @@ struct resolved {
         int64_t id;
         char *function;
         const char *file;
-    } *locations;
+    } * locations;
 };
 
 void stacks_init(struct stacks *stacks, struct db *db) {
@@ -149,7 +149,8 @@ uint32_t stacks_store(struct stacks *stacks, const uint64_t *frames, size_t coun
         uint64_t address = frames[i] - 1; /* in the call, where a return address is after it */
         const struct mapping *mapping = mapping_at(stacks, address);
         struct file *file = mapping ? mapping->file : NULL;
-        const struct resolved *resolved = resolve(stacks, file, address - (file ? mapping->bias : 0));
+        const struct resolved *resolved =
+            resolve(stacks, file, address - (file ? mapping->bias : 0));
         for (size_t j = 0; j < resolved->count; j++) {
             const struct location *at = &resolved->locations[j];
             struct place place = {at->function, at->file, file ? file->path : NULL};

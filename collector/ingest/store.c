@@ -117,17 +117,18 @@ void store_op(struct store *store, struct op *op) {
     int64_t lane = lane_id(store, &op->lane);
     int64_t stack = id_or_unknown(op->stack);
     if (op->kind == OP_LAUNCH)
-        op->row = batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op),
-                                        op->gpu_ns, stack, op->shape, ordinal, op->cold, op->result));
+        op->row =
+            batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
+                                  stack, op->shape, ordinal, op->cold, op->result));
     else if (op->kind == OP_COPY)
-        op->row = batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op),
-                                        op->gpu_ns, stack,
-                                        id_or_unknown(store->direction_names[op->direction]),
-                                        id_or_unknown(store->memory_names[op->memory]), op->bytes));
+        op->row =
+            batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
+                                  stack, id_or_unknown(store->direction_names[op->direction]),
+                                  id_or_unknown(store->memory_names[op->memory]), op->bytes));
     else
-        op->row = batch_add(batch, INTS(lane, op->start_ns, op->host_ns, stack,
-                                        id_or_unknown(op->name), op->bytes,
-                                        (op->flags & CALL_CAPTURED) != 0, op->result));
+        op->row =
+            batch_add(batch, INTS(lane, op->start_ns, op->host_ns, stack, id_or_unknown(op->name),
+                                  op->bytes, (op->flags & CALL_CAPTURED) != 0, op->result));
 }
 
 void store_revise(struct store *store, const struct op *op, const struct op *before) {

@@ -118,8 +118,9 @@ static size_t add_callers(Dwarf_Die *unit, Dwarf_Addr address,
                           struct source_place places[SYMBOLS_INLINE_MAX]) {
     Dwarf_Die *innermost = NULL;
     Dwarf_Die *scopes = NULL;
-    int scope_count =
-        dwarf_getscopes(unit, address, &innermost) > 0 ? dwarf_getscopes_die(innermost, &scopes) : 0;
+    int scope_count = dwarf_getscopes(unit, address, &innermost) > 0
+                          ? dwarf_getscopes_die(innermost, &scopes)
+                          : 0;
     size_t count = 1;
     for (int i = 0; i < scope_count && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
         if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)

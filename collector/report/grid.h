@@ -8,12 +8,12 @@
 struct grid {
     size_t columns;
     size_t indent;
-    size_t *widths; /* they only grow, so that rows printed later still line up */
+    size_t *widths;   /* they only grow, so that rows printed later still line up */
     char *alignments; /* 'l' or 'r' for each column */
     struct grid_row {
         char **cells; /* NULL for a note */
         char *note;
-    } *rows;
+    } * rows;
     size_t row_count;
 };
 

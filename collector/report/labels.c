@@ -64,8 +64,8 @@ char **label_kernels(char *const *names, size_t count, size_t width) {
 }
 
 char *label_site(struct db *db, int64_t stack, size_t width) {
-    sqlite3_stmt *row =
-        db_query(db, "SELECT function, file, line, object FROM sites WHERE stack = ?", INTS(stack), NULL);
+    sqlite3_stmt *row = db_query(
+        db, "SELECT function, file, line, object FROM sites WHERE stack = ?", INTS(stack), NULL);
     if (!db_next(db, row))
         return NULL;
     const char *function = db_text(row, 0);
@@ -76,8 +76,8 @@ char *label_site(struct db *db, int64_t stack, size_t width) {
                       : xstrdup(object ? lbasename(object) : "?");
     char *label = text_fit_tail(whole, width);
     size_t room = width - text_width(label);
-    char *name = function && room > strlen(" ()") ? name_simplify(function, room - strlen(" ()"))
-                                                  : NULL;
+    char *name =
+        function && room > strlen(" ()") ? name_simplify(function, room - strlen(" ()")) : NULL;
     char *printable = name ? text_printable(name) : NULL;
     if (printable && text_width(printable) + strlen(" ()") <= room)
         label = reconcat(label, printable, " (", label, ")", NULL);

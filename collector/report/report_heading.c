@@ -25,8 +25,8 @@ static void write_run(const struct report *report) {
     const char *parts[] = {db_text(row, 0), db_text(row, 3), db_text(row, 4), db_text(row, 5)};
     char *several = string_format(" in %s processes", figure_count(db_int(row, 1)).text);
     char *run = string_format("%s%s on %s%s%s", figure_time(db_int(row, 2)).text,
-                          db_int(row, 1) > 1 ? several : "", parts[1] ? parts[1] : "no device",
-                          parts[2] ? parts[2] : "", parts[3] ? parts[3] : "");
+                              db_int(row, 1) > 1 ? several : "", parts[1] ? parts[1] : "no device",
+                              parts[2] ? parts[2] : "", parts[3] ? parts[3] : "");
     write_fitted(report, "Program: ", parts[0] ? parts[0] : "unknown", text_fit);
     write_fitted(report, "Ran:     ", run, text_fit);
     free(run);

@@ -6,6 +6,7 @@
 #include "collector/report/text.h"
 
 enum { INDENT = 2, CELLS = 9, NAME_COLUMNS = TEXT_COLUMNS - 12, SITE_COLUMNS = 72 };
+enum { GRID_COLUMNS = 13, BLOCK_COLUMNS = 9 };
 
 /* The columns of the section's query. */
 enum {
@@ -57,15 +58,22 @@ static struct figure figure_size(const int64_t *size, bool varies) {
     return figure;
 }
 
+/* Sizes too wide for their columns go on a line beneath. */
 static void add_figures(struct grid *grid, const char *name, const int64_t *values) {
-    grid_add(grid, TEXTS(name, figure_count(values[LAUNCHES]).text,
-                         values[COLD_NS] ? figure_time(values[COLD_NS]).text : "0",
-                         figure_time(values[FIRST_HOST_NS]).text,
-                         figure_time(values[WARM_HOST_NS]).text,
-                         figure_time(values[FIRST_GPU_NS]).text,
-                         figure_time(values[WARM_GPU_NS]).text,
-                         figure_size(values + GRID, values[SHAPES_VARY]).text,
-                         figure_size(values + BLOCK, false).text));
+    struct figure blocks = figure_size(values + GRID, values[SHAPES_VARY]);
+    struct figure threads = figure_size(values + BLOCK, false);
+    bool fit = strlen(blocks.text) <= GRID_COLUMNS && strlen(threads.text) <= BLOCK_COLUMNS;
+    grid_add(grid,
+             TEXTS(name, figure_count(values[LAUNCHES]).text,
+                   values[COLD_NS] ? figure_time(values[COLD_NS]).text : "0",
+                   figure_time(values[FIRST_HOST_NS]).text, figure_time(values[WARM_HOST_NS]).text,
+                   figure_time(values[FIRST_GPU_NS]).text, figure_time(values[WARM_GPU_NS]).text,
+                   fit ? blocks.text : "", fit ? threads.text : ""));
+    if (!fit) {
+        char *note = concat("    grid ", blocks.text, ", block ", threads.text, NULL);
+        grid_add_note(grid, note);
+        free(note);
+    }
 }
 
 static void start_grid(struct grid *grid) {
@@ -121,8 +129,9 @@ static void write_table(const struct report *report, const struct shown *shown) 
     struct grid grid;
     start_grid(&grid);
     for (size_t i = 0; i < shown->count; i++) {
-        char *label = several ? string_format("[%lld] %s", (long long)shown->values[i][PROCESS], labels[i])
-                              : xstrdup(labels[i]);
+        char *label =
+            several ? string_format("[%lld] %s", (long long)shown->values[i][PROCESS], labels[i])
+                    : xstrdup(labels[i]);
         bool fits = text_width(label) <= room && text_width(label) <= 60;
         if (!fits)
             grid_add_note(&grid, label);
@@ -130,11 +139,12 @@ static void write_table(const struct report *report, const struct shown *shown) 
         add_breakdown(report, &grid, shown->names[i], shown->values[i]);
         free(label);
     }
-    grid_print(&grid, report->out, true);
+    grid_print(&grid, report->out, false);
     grid_free(&grid);
     freeargv(labels);
-    fputs("  Host times are of the launch call. \"Paid once\" also has loads that came before it.\n",
-          report->out);
+    fputs(
+        "  Host times are of the launch call. \"Paid once\" also has loads that came before it.\n",
+        report->out);
     if (several)
         fputs("  [N] is the process, as numbered in the view processes.\n", report->out);
 }
@@ -158,8 +168,9 @@ void report_write_kernels(const struct report *report) {
         free(shown.names[i]);
     }
     if (varies)
-        fputs("  * Sizes differ between launches. These are the first's, and the medians pool all.\n",
-              report->out);
+        fputs(
+            "  * Sizes differ between launches. These are the first's, and the medians pool all.\n",
+            report->out);
     free(shown.names);
     free(shown.values);
 }

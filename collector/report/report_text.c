@@ -65,7 +65,8 @@ static void write_causes(const struct report *report) {
         free(largest);
     }
     if (sum_ns > (double)total_ns * 1.01)
-        grid_add_note(&grid, "Threads paid some of these at the same time, which the total counts once.");
+        grid_add_note(&grid,
+                      "Threads paid some of these at the same time, which the total counts once.");
     grid_print(&grid, report->out, true);
     grid_free(&grid);
 }
@@ -73,8 +74,8 @@ static void write_causes(const struct report *report) {
 static void write_copies(const struct report *report) {
     struct grid grid;
     grid_init(&grid, INDENT, "llrrrrr");
-    grid_add(&grid,
-             TEXTS("direction", "host memory", "count", "bytes", "host time", "GPU time", "bandwidth"));
+    grid_add(&grid, TEXTS("direction", "host memory", "count", "bytes", "host time", "GPU time",
+                          "bandwidth"));
     sqlite3_stmt *row = db_query(report->db, sections[SECTION_COPIES].sql, NULL, NULL);
     while (db_next(report->db, row))
         grid_add(&grid, TEXTS(db_text(row, 0) ? db_text(row, 0) : "unknown",
@@ -92,7 +93,8 @@ static void write_copies(const struct report *report) {
 static void write_overhead(const struct report *report) {
     int64_t ns = db_value(report->db, "SELECT sum(duration_ns) FROM overhead", NULL);
     if (ns != UNKNOWN)
-        fprintf(report->out, "\naccspy's own recorded work took %s, and is in none of these figures.\n",
+        fprintf(report->out,
+                "\naccspy's own recorded work took %s, and is in none of these figures.\n",
                 figure_time(ns).text);
 }
 
@@ -108,7 +110,7 @@ static void write_next_step(const struct report *report) {
             "\nNext, for the evidence behind the largest costs:\n"
             "  accspy query %s%s \\\n"
             "    'select cause, duration_ns, evidence from cold_costs order by 2 desc limit 10'\n",
-            path[0] == '-' ? "./" : "", path);
+            report->paths[0][0] == '-' ? "./" : "", path);
     free(path);
     free(quoted);
 }

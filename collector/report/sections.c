@@ -10,9 +10,8 @@ const char total_cold_sql[] = "SELECT coalesce(sum(ns), 0) FROM " UNCOVERED_COST
 
 const struct section sections[SECTION_COUNT] = {
     [SECTION_PROCESSES] = {"processes", "SELECT * FROM processes ORDER BY process"},
-    [SECTION_CAUSES] = {"causes",
-                        "SELECT cause, sum(ns) AS duration_ns FROM " UNCOVERED_COSTS(
-                            "process, cause") " GROUP BY cause ORDER BY 2 DESC, 1"},
+    [SECTION_CAUSES] = {"causes", "SELECT cause, sum(ns) AS duration_ns FROM " UNCOVERED_COSTS(
+                                      "process, cause") " GROUP BY cause ORDER BY 2 DESC, 1"},
     [SECTION_KERNELS] =
         {"kernels",
          "SELECT process, kernel, launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"

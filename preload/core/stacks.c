@@ -1,8 +1,8 @@
 #include "preload/core/stacks.h"
 
-#include "preload/core/session.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
+#include "preload/core/session.h"
 #include "preload/core/spool.h"
 
 #include <dlfcn.h>

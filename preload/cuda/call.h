@@ -19,9 +19,9 @@ struct cuda_symbol {
 
 struct cuda_call {
     struct call base;
-    bool per_thread;      /* the NULL stream means the thread's own */
+    bool per_thread;       /* the NULL stream means the thread's own */
     bool watching_for_jit; /* the JIT compiler was not in the process when the load began */
-    uint8_t flags;        /* for the record of a plain call, as are the next two */
+    uint8_t flags;         /* for the record of a plain call, as are the next two */
     uint64_t bytes;
     struct cuda_stream stream;
 

@@ -30,8 +30,8 @@ static CUcontext current_handle(void) {
     return DRIVER_OK(context_current, &context) ? context : NULL;
 }
 
-/* cudaDeviceReset ends a context by a private route, and its successor has the same handle. Only
- * the driver's own id tells them apart. NULL is the current context; 0 means that there is none. */
+/* A handle is reused, also after a context has ended in a call that we don't trace. The driver's
+ * own id is not. NULL is the current context, and a key of 0 means that there is none. */
 static uint64_t context_key(CUcontext context) {
     unsigned long long id;
     if (!driver.context_id)

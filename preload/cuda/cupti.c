@@ -15,8 +15,11 @@ enum { FLUSH_PERIOD_MS = 500, CALLBACK_ID_LIMIT = 2048 };
 
 static const CUpti_ActivityKind activity_kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, /* first: without it there is no point */
-    CUPTI_ACTIVITY_KIND_MEMCPY,   CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
-    CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_KIND_OVERHEAD,
+    CUPTI_ACTIVITY_KIND_MEMCPY,
+    CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET,
+    CUPTI_ACTIVITY_KIND_JIT,
+    CUPTI_ACTIVITY_KIND_OVERHEAD,
 };
 enum { ACTIVITY_KIND_COUNT = sizeof activity_kinds / sizeof *activity_kinds };
 
@@ -109,7 +112,8 @@ static void stop(bool for_another_client) {
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         if (for_another_client) {
             hand_back();
-            spool_print(RECORD_TIMING, TIMING_STOPPED, "the program's own profiler took over CUPTI");
+            spool_print(RECORD_TIMING, TIMING_STOPPED,
+                        "the program's own profiler took over CUPTI");
         }
         atomic_store(&tracing, false);
     }

@@ -2,9 +2,9 @@
  * whichever libcupti of that name is in the process, and may need a symbol that ours lacks. */
 #include "preload/cuda/cupti_library.h"
 
-#include "preload/core/session.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
+#include "preload/core/session.h"
 #include "preload/cuda/driver.h"
 
 #include <dlfcn.h>
@@ -40,7 +40,8 @@ static void *open_from_wheels(int major) {
         if (!root)
             continue;
         root[strlen(roots[i])] = '\0';
-        void *library = open_in(path, major == 12 ? "nvidia/cuda_cupti/lib/" : "nvidia/cu13/lib/", major);
+        void *library =
+            open_in(path, major == 12 ? "nvidia/cuda_cupti/lib/" : "nvidia/cu13/lib/", major);
         if (library)
             return library;
     }
@@ -73,7 +74,7 @@ static void *open_from_system(int major) {
 static void *search(void) {
     int version = 0;
     int newest = DRIVER_OK(version, &version) && version / 1000 < NEWEST_MAJOR ? version / 1000
-                                                                              : NEWEST_MAJOR;
+                                                                               : NEWEST_MAJOR;
     void *library = NULL;
     for (int major = newest; !library && major >= OLDEST_MAJOR; major--)
         library = open_programs_own(major);

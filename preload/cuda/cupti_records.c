@@ -90,7 +90,9 @@ static void read_clocks(struct reading *reading) {
 
 static void write_kernel(struct reading *reading, const CUpti_ActivityKernel9 *kernel) {
     struct record_device_kernel record = {
-        .head = {.type = RECORD_DEVICE_KERNEL, .id = kernel->correlationId, .ticks = reading->ticks},
+        .head = {.type = RECORD_DEVICE_KERNEL,
+                 .id = kernel->correlationId,
+                 .ticks = reading->ticks},
         .time = time_of(reading, kernel->start, kernel->end),
         .device = (int32_t)kernel->deviceId,
         .symbol = symbol_of(reading, kernel->name),

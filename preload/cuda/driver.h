@@ -11,7 +11,7 @@
     X(array_descriptor, cuArray3DGetDescriptor, "_v2", 3020)                                       \
     X(context_current, cuCtxGetCurrent, "", 4000)                                                  \
     X(context_device, cuCtxGetDevice, "", 2000)                                                    \
-    X(context_id, cuCtxGetId, "", 12000) \
+    X(context_id, cuCtxGetId, "", 12000)                                                           \
     X(device_attribute, cuDeviceGetAttribute, "", 2000)                                            \
     X(device_name, cuDeviceGetName, "", 2000)                                                      \
     X(version, cuDriverGetVersion, "", 2020)                                                       \

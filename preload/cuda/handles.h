@@ -7,7 +7,7 @@ extern struct handle_map cuda_handles;
 
 enum handle_kind {
     HANDLE_CONTEXT,           /* a context's key: a cuda_context */
-    HANDLE_CONTEXT_ID, /* CUcontext: its id */
+    HANDLE_CONTEXT_ID,        /* CUcontext: its id */
     HANDLE_PRIMARY,           /* device + 1: its primary CUcontext */
     HANDLE_STREAM,            /* CUstream: a cuda_stream */
     HANDLE_LEGACY_STREAM,     /* a context's key: a cuda_stream */

@@ -20,8 +20,8 @@ static void on_fork_in_child(void) {
 /* Only these few: the rest of the environment is none of the trace's business. */
 static void record_settings(void) {
     static const char *const names[] = {
-        "CUDA_MODULE_LOADING", "CUDA_MODULE_DATA_LOADING", "CUDA_CACHE_DISABLE",
-        "CUDA_CACHE_PATH",     "CUDA_CACHE_MAXSIZE",       "CUDA_FORCE_PTX_JIT",
+        "CUDA_MODULE_LOADING",  "CUDA_MODULE_DATA_LOADING", "CUDA_CACHE_DISABLE",
+        "CUDA_CACHE_PATH",      "CUDA_CACHE_MAXSIZE",       "CUDA_FORCE_PTX_JIT",
         "CUDA_LAUNCH_BLOCKING", "CUDA_VISIBLE_DEVICES",
     };
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {

@@ -87,5 +87,6 @@ void cuda_unload_begin(struct cuda_call *call, const void *handle) {
 
 void cuda_unloaded(struct cuda_call *call) {
     if (call->symbol.module)
-        handle_map_remove_owned(&cuda_handles, (struct handle_owner){.module = call->symbol.module});
+        handle_map_remove_owned(&cuda_handles,
+                                (struct handle_owner){.module = call->symbol.module});
 }

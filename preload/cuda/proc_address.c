@@ -31,8 +31,10 @@ static void *choose_wrapper(const char *family, void *function, int version) {
             known_family = true;
             if (!library)
                 library = lookup_loaded(DRIVER_LIBRARY);
-            if (library && is_variant(hook, library, function, by_asking))
-                return hook_hand_out(hook, function);
+            if (library && is_variant(hook, library, function, by_asking)) {
+                hook_hand_out(hook, function); /* if it is bound already, that is to the same */
+                return hook->handed;
+            }
         }
         if (!known_family)
             return function;

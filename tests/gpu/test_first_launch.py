@@ -5,9 +5,9 @@ import statistics
 import pytest
 
 
-def account_for_first_launch(here, program, **settings):
+def account_for_first_launch(here, *command, **settings):
     """Returns the first launch's causes, and its excess less the profiler's recorded work."""
-    trace = here.trace(program, **settings)
+    trace = here.trace(*command, **settings)
     origin = trace.value("select started_unix_ns from processes")
     spans = [[int(ns) - origin for ns in line.split()] for line in here.last.stdout.splitlines()]
     first, *warm = [end - start for start, end in spans]
@@ -21,11 +21,11 @@ def account_for_first_launch(here, program, **settings):
     return dict(causes), excess
 
 
-@pytest.mark.parametrize("mode", ["full", "off"])
-def test_causes_add_up_to_the_excess(here, programs, mode):
+@pytest.mark.parametrize("timed", [[], ["with the wait"]])
+def test_causes_add_up_to_the_excess(here, programs, timed):
     shares = []
-    for _ in range(5):
-        causes, excess = account_for_first_launch(here, programs / "first_launch", ACCSPY_GPU=mode)
+    for _ in range(9):
+        causes, excess = account_for_first_launch(here, programs / "first_launch", *timed)
         assert {"module_load", "function_load"} <= set(causes)
         shares.append(sum(causes.values()) / excess)
     print("shares:", shares)

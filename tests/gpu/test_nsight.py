@@ -39,7 +39,10 @@ def compare(here, *command):
     copies = (
         "select case copyKind when 1 then 'h2d' when 2 then 'd2h' when 8 then 'd2d' end as way,"
         " bytes, end - start as ns from CUPTI_ACTIVITY_KIND_MEMCPY"
-    ) + (" union all select 'fill', bytes, end - start from CUPTI_ACTIVITY_KIND_MEMSET" * len(has_fills))
+    ) + (
+        " union all select 'fill', bytes, end - start from CUPTI_ACTIVITY_KIND_MEMSET"
+        * len(has_fills)
+    )
     counts = "select direction, bytes, count(*) from copies group by 1, 2"
     assert ours.tuples(counts) == peer.tuples(
         f"select way, bytes, count(*) from ({copies}) group by 1, 2"
@@ -57,7 +60,9 @@ def compare(here, *command):
             " order by gpu_start_ns"
         )
     )
-    assert [(k[1:], len(v)) for k, v in mine.items()] == [(k[1:], len(v)) for k, v in theirs.items()]
+    assert [(k[1:], len(v)) for k, v in mine.items()] == [
+        (k[1:], len(v)) for k, v in theirs.items()
+    ]
     print(sum(map(len, mine.values())), "launches;", ours.tuples(counts))
 
     apart = []

@@ -151,7 +151,7 @@ def test_threads_get_their_own_device_times(here, programs):
     assert trace.tuples(
         "select count(*), max(ordinal), count(distinct stream) from launches group by context"
     ) == [(2000, 2000, 4), (1, 1, 1)]
-    print(trace.tuples("select name, start_ns, host_ns from calls order by 2 desc limit 12"))
+    assert trace.value("select count(*) from calls where name like '%CtxReset'") == 1
     for launch in trace.rows("select * from launches"):
         assert abs(launch.gpu_ns - launch.grid_x * 20 * US) < 10 * US
 

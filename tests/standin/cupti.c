@@ -80,8 +80,12 @@ static union activity kernel_activity(const struct work *w, uint64_t now_ns) {
             .deviceId = w->device,
             .correlationId = w->correlation,
             .name = keep_name(w->name),
-            .gridX = (int)w->grid[0], .gridY = (int)w->grid[1], .gridZ = (int)w->grid[2],
-            .blockX = (int)w->block[0], .blockY = (int)w->block[1], .blockZ = (int)w->block[2],
+            .gridX = (int)w->grid[0],
+            .gridY = (int)w->grid[1],
+            .gridZ = (int)w->grid[2],
+            .blockX = (int)w->block[0],
+            .blockY = (int)w->block[1],
+            .blockZ = (int)w->block[2],
             .dynamicSharedMemory = (int)w->shared_bytes,
         }};
 }
@@ -107,10 +111,10 @@ static union activity copy_activity(const struct work *w, uint64_t now_ns) {
 static union activity host_activity(const struct work *w) {
     uint32_t thread = system_thread_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
     if (w->kind == WORK_TRACER)
-        return (union activity){.overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD,
-                                             CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,
-                                             CUPTI_ACTIVITY_OBJECT_THREAD, .objectId.pt.threadId = thread,
-                                             .start = w->start_ns, .end = w->end_ns}};
+        return (union activity){
+            .overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,
+                         CUPTI_ACTIVITY_OBJECT_THREAD, .objectId.pt.threadId = thread,
+                         .start = w->start_ns, .end = w->end_ns}};
     bool compiled = w->kind == WORK_COMPILE;
     return (union activity){.jit = {CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_JIT_ENTRY_PTX_TO_CUBIN,
                                     compiled ? CUPTI_ACTIVITY_JIT_OPERATION_COMPILE
@@ -134,7 +138,8 @@ static void on_call(uint32_t callback_id, uint32_t correlation) {
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, callback_id, &data);
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                           void *data) {
     static const struct tracer tracer = {on_call, on_work};
     if (subscriber || standin_is_set("STANDIN_CUPTI_TAKEN"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;

@@ -175,8 +175,9 @@ ENTRY(cuCtxSetCurrent, , 4000, (CUcontext context), (standin_context = context, 
 ENTRY(cuCtxGetCurrent, , 4000, (CUcontext * context), (*context = standin_context, CUDA_SUCCESS))
 ENTRY(cuCtxGetId, , 12000, (CUcontext context, unsigned long long *id),
       get_context_id(context ? context : standin_context, id))
-ENTRY(standinDeviceReset, , 0, (CUdevice device), release_context(&contexts[device], true))
-ENTRY(cuCtxGetDevice, , 2000, (CUdevice * device), (*device = standin_context->device, CUDA_SUCCESS))
+ENTRY(standinUntracedReset, , 0, (CUdevice device), release_context(&contexts[device], true))
+ENTRY(cuCtxGetDevice, , 2000, (CUdevice * device),
+      (*device = standin_context->device, CUDA_SUCCESS))
 ENTRY(cuCtxSynchronize, , 2000, (void), (standin_pay("STANDIN_SYNC_MS"), CUDA_SUCCESS))
 ENTRY(cuCtxSynchronize, _v2, 13000, (CUcontext context), CUDA_SUCCESS)
 ENTRIES(cuStreamSynchronize, , _ptsz, 2000, (CUstream stream), CUDA_SUCCESS)

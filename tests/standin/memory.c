@@ -19,11 +19,10 @@ static CUresult describe(unsigned count, const CUpointer_attribute *asked, void 
     static const unsigned types[] = {0, CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE,
                                      CU_MEMORYTYPE_DEVICE};
     for (unsigned i = 0; i < count; i++)
-        *(unsigned *)answers[i] = asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE
-                                      ? types[kind_of(address)]
-                                  : asked[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED
-                                      ? kind_of(address) == MANAGED
-                                      : (address >> DEVICE_SHIFT) & 1;
+        *(unsigned *)answers[i] =
+            asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE  ? types[kind_of(address)]
+            : asked[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED ? kind_of(address) == MANAGED
+                                                          : (address >> DEVICE_SHIFT) & 1;
     return CUDA_SUCCESS;
 }
 

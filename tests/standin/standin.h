@@ -7,7 +7,7 @@
 #pragma once
 
 /* Declares every variant of every function, and renames none. */
-#define __CUDA_API_VERSION_INTERNAL // NOLINT(bugprone-reserved-identifier)
+#define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -63,8 +63,8 @@ void standin_begin(const struct entry *entry);
 #define ENTRY_VARIANT(symbol, family, version, per_thread, parameters, result)                     \
     static CUresult unexported_##symbol parameters;                                                \
     CUresult symbol parameters;                                                                    \
-    static struct entry entry_##symbol = {#symbol, #family, version, per_thread, symbol,           \
-                                          unexported_##symbol};                                    \
+    static struct entry entry_##symbol = {#symbol,    #family, version,                            \
+                                          per_thread, symbol,  unexported_##symbol};               \
     __attribute__((constructor)) static void register_##symbol(void) {                             \
         standin_register(&entry_##symbol);                                                         \
     }                                                                                              \

@@ -39,19 +39,30 @@ static void copy_lines(CUstream s) {
 }
 
 static void copy_boxes(CUstream s) {
-    CUDA_MEMCPY2D plane = {.srcMemoryType = CU_MEMORYTYPE_HOST, .srcHost = pageable,
-                           .dstMemoryType = CU_MEMORYTYPE_ARRAY, .WidthInBytes = 10, .Height = 3};
+    CUDA_MEMCPY2D plane = {.srcMemoryType = CU_MEMORYTYPE_HOST,
+                           .srcHost = pageable,
+                           .dstMemoryType = CU_MEMORYTYPE_ARRAY,
+                           .WidthInBytes = 10,
+                           .Height = 3};
     COPY(cuMemcpy2D(&plane), "h2d pageable 30");
     COPY(cuMemcpy2DUnaligned(&plane), "h2d pageable 30");
     COPY(cuMemcpy2DAsync(&plane, s), "h2d pageable 30");
-    CUDA_MEMCPY3D box = {.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = device,
-                         .dstMemoryType = CU_MEMORYTYPE_UNIFIED, .dstDevice = (CUdeviceptr)pinned,
-                         .WidthInBytes = 10, .Height = 3, .Depth = 2};
+    CUDA_MEMCPY3D box = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                         .srcDevice = device,
+                         .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                         .dstDevice = (CUdeviceptr)pinned,
+                         .WidthInBytes = 10,
+                         .Height = 3,
+                         .Depth = 2};
     COPY(cuMemcpy3D(&box), "d2h pinned 60");
     COPY(cuMemcpy3DAsync(&box, s), "d2h pinned 60");
-    CUDA_MEMCPY3D_PEER across = {.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = device,
-                                 .dstMemoryType = CU_MEMORYTYPE_DEVICE, .dstDevice = peer,
-                                 .WidthInBytes = 10, .Height = 3, .Depth = 3};
+    CUDA_MEMCPY3D_PEER across = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                 .srcDevice = device,
+                                 .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                 .dstDevice = peer,
+                                 .WidthInBytes = 10,
+                                 .Height = 3,
+                                 .Depth = 3};
     COPY(cuMemcpy3DPeer(&across), "p2p None 90");
     COPY(cuMemcpy3DPeerAsync(&across, s), "p2p None 90");
     CUDA_MEMCPY3D_BATCH_OP elements = {

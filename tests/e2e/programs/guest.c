@@ -16,7 +16,6 @@
 /* The program's own allocator and locks come ahead of the C library's, for the shim too. */
 static _Thread_local long allocations_and_locks;
 
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
 extern void *__libc_malloc(size_t bytes);
 extern void *__libc_calloc(size_t count, size_t bytes);
 
@@ -34,7 +33,6 @@ int pthread_mutex_lock(pthread_mutex_t *mutex) {
     allocations_and_locks++;
     return pthread_mutex_timedlock(mutex, &(struct timespec){.tv_sec = INT64_C(1) << 33});
 }
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
 
 static void warm_calls(void) {
     CUdeviceptr device;
@@ -181,8 +179,9 @@ int main(int count, char **arguments) {
         const char *name;
         void (*run)(void);
     } hazards[] = {
-        HAZARD(warm_calls), HAZARD(keeps_errno), HAZARD(lookups), HAZARD(children), HAZARD(subreaper),
-        HAZARD(reuses_descriptors), HAZARD(forks), HAZARD(forks_raw), HAZARD(launches_during_exit),
+        HAZARD(warm_calls),  HAZARD(keeps_errno), HAZARD(lookups),
+        HAZARD(children),    HAZARD(subreaper),   HAZARD(reuses_descriptors),
+        HAZARD(forks),       HAZARD(forks_raw),   HAZARD(launches_during_exit),
         HAZARD(gets_killed),
     };
     for (size_t i = 0; count == 2 && i < sizeof hazards / sizeof *hazards; i++) {

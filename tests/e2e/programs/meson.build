@@ -15,3 +15,6 @@ endforeach
 executable('guest', 'guest.c', export_dynamic: true, override_options: debug, kwargs: program)
 shared_module('plugin', 'plugin.c', override_options: debug, kwargs: program)
 shared_module('neighbour', 'neighbour.c', dependencies: dl, override_options: debug)
+executable(
+  'statement', 'statement.c', override_options: unsanitized + ['debug=false'], kwargs: program,
+)

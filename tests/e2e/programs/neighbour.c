@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 const char *neighbour_next(void) {
-    return dlsym(RTLD_NEXT, "neighbour_next") ? "found itself" : "nothing after the neighbour";
+    void *next = dlsym(RTLD_NEXT, "neighbour_next");
+    return !next && dlerror() ? "nothing after the neighbour" : "found itself";
 }
 
 int cuInit(unsigned flags) {

@@ -21,7 +21,8 @@ static void launch(CUfunction function) {
 static void run_kernels(void) {
     CUmodule module;
     CUfunction function;
-    const char *const images[][2] = {{"first", KERNEL("first", 1)}, {"second", KERNEL("second", 10)}};
+    const char *const images[][2] = {{"first", KERNEL("first", 1)},
+                                     {"second", KERNEL("second", 10)}};
     for (int i = 0; i < 2; i++) { /* the second is likely to get the first one's handles */
         CHECK(cuModuleLoadData(&module, images[i][1]));
         CHECK(cuModuleGetFunction(&function, module, images[i][0]));
@@ -51,7 +52,8 @@ static void run_kernels(void) {
     CUlaunchConfig config = {1, 2, 1, 1, 1, 2, .sharedMemBytes = 64, .hStream = stream};
     CHECK(cuLaunchKernelEx(&config, (CUfunction)kernel, (void *[]){&device}, NULL));
 
-    int refused = cuLaunchKernel(function, 1, 1, 1, 4096, 1, 1, 0, stream, (void *[]){&device}, NULL);
+    int refused =
+        cuLaunchKernel(function, 1, 1, 1, 4096, 1, 1, 0, stream, (void *[]){&device}, NULL);
     printf("result: refused with %d\n", refused);
     CHECK(cuStreamSynchronize(stream));
 }
@@ -72,9 +74,14 @@ static void run_copies(void) {
     CHECK(cuMemcpyAsync((CUdeviceptr)pageable, (CUdeviceptr)pinned, 106, stream));
     CHECK(cuMemsetD16(spare, 0, 54));
     CHECK(cuMemsetD2D32Async(spare, 512, 0, 10, 3, stream));
-    CUDA_MEMCPY2D plane = {.srcMemoryType = CU_MEMORYTYPE_DEVICE, .srcDevice = spare, .srcPitch = 512,
-                           .dstMemoryType = CU_MEMORYTYPE_HOST, .dstHost = pageable, .dstPitch = 64,
-                           .WidthInBytes = 13, .Height = 10};
+    CUDA_MEMCPY2D plane = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                           .srcDevice = spare,
+                           .srcPitch = 512,
+                           .dstMemoryType = CU_MEMORYTYPE_HOST,
+                           .dstHost = pageable,
+                           .dstPitch = 64,
+                           .WidthInBytes = 13,
+                           .Height = 10};
     CHECK(cuMemcpy2D(&plane));
 
     CUarray array;

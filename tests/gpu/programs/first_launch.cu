@@ -1,4 +1,5 @@
-// Prints the time of day before and after each of its launch calls.
+// Prints the time of day before and after each launch. With an argument, the time is of the launch
+// and the wait for it.
 #include "check.h"
 
 #include <time.h>
@@ -13,14 +14,18 @@ static long long now_ns() {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-int main() {
+int main(int count, char **) {
     constexpr int LAUNCHES = 21;
     long long times[LAUNCHES][2] = {{now_ns()}};
     float *data;
     CHECK(cudaMalloc(&data, 256 * sizeof *data));
+    CHECK(cudaMemset(data, 0, 256 * sizeof *data));
+    CHECK(cudaDeviceSynchronize());
     for (auto &time : times) {
         time[0] = now_ns();
         scale<<<1, 256>>>(data);
+        if (count > 1)
+            CHECK(cudaDeviceSynchronize());
         time[1] = now_ns();
         CHECK(cudaDeviceSynchronize());
     }

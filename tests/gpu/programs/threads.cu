@@ -29,6 +29,7 @@ int main() {
     for (auto &thread : threads)
         thread.join();
 
+    CHECK(cudaSetDevice(0));
     CHECK(cudaDeviceReset());
     spin<<<1, 32>>>();
     CHECK(cudaDeviceSynchronize());
