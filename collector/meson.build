@@ -7,7 +7,7 @@ collector_dependencies = [
   dl,
 ]
 
-collector_sources = [config_source, trace_sql] + files(
+collector_sources = [schema_sources, trace_sql] + files(
   'analysis/causes.c',
   'analysis/names.c',
   'analysis/quantiles.c',
@@ -16,12 +16,14 @@ collector_sources = [config_source, trace_sql] + files(
   'base/keymap.c',
   'base/trace.c',
   'ingest/batch.c',
+  'ingest/checkpoint.c',
   'ingest/collect.c',
   'ingest/ingest.c',
   'ingest/join.c',
   'ingest/kernels.c',
   'ingest/merge.c',
   'ingest/reader.c',
+  'ingest/recover.c',
   'ingest/stacks.c',
   'ingest/store.c',
   'ingest/symbols.c',
@@ -53,6 +55,7 @@ cli_sources = files(
   'cli/probe.c',
   'cli/query.c',
   'cli/record.c',
+  'cli/recover.c',
   'cli/report.c',
   'cli/runner.c',
 )

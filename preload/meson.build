@@ -24,10 +24,11 @@ threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
 shim_dependencies = [cuda_headers, threads, dl]
 
-shim_sources = [config_source, wrappers[0]] + files(
+shim_sources = [schema_sources, wrappers[0]] + files(
   'core/call.c',
   'core/clock.c',
   'core/dlsym.S',
+  'core/fork_guard.c',
   'core/handle_map.c',
   'core/identity.c',
   'core/lookup.c',

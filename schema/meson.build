@@ -1,4 +1,4 @@
-config_source = files('config.c')
+schema_sources = files('config.c', 'files.c', 'peer.c')
 
 trace_sql = custom_target(
   'trace_sql',

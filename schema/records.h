@@ -22,6 +22,7 @@ enum record_type {
     RECORD_MODULE,
     RECORD_SYMBOL,
     RECORD_STREAM,
+    RECORD_STREAM_END, /* a bare head: the stream `id` is used no more */
     RECORD_DETAIL,
     RECORD_PHASE,
     RECORD_LAUNCH,

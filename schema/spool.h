@@ -3,7 +3,8 @@
  * A thread takes a chunk by clearing its bit in `available`, appends records, and publishes them
  * with one release store to `used`. It gives the chunk up by setting `sealed`, or, if it exits
  * with room left, by setting the bit again for the next thread. The collector reads up to `used`,
- * and makes a sealed chunk that it has read whole empty and available. */
+ * and makes a sealed chunk empty and available once what it held is safe in the trace. So whenever
+ * the collector dies, the trace and the spool between them have every record. */
 #pragma once
 
 #include <linux/futex.h>
@@ -15,7 +16,6 @@
 #include <unistd.h>
 
 #define SPOOL_MAGIC "accspool"
-#define SPOOL_SUFFIX ".spool"
 
 enum {
     SPOOL_VERSION = 1,
@@ -26,11 +26,13 @@ enum {
     SPOOL_SUMMARY_BYTES = 48 << 10,
 };
 
-enum spool_state { SPOOL_RUNNING, SPOOL_CLOSING, SPOOL_FINISHED, SPOOL_FAILED };
+/* The last two tell the shim not to wait any more. */
+enum spool_state { SPOOL_RUNNING, SPOOL_CLOSING, SPOOL_FINISHED, SPOOL_UNFINISHED };
 
 struct spool_chunk {
     _Alignas(64) _Atomic uint32_t used; /* a cache line each, so that threads share none */
     _Atomic uint32_t sealed;
+    _Atomic uint32_t generation; /* how often it has been emptied */
     uint32_t backed; /* its pages have disk space; belongs to whoever holds the chunk */
 };
 
@@ -49,11 +51,14 @@ struct spool_header {
     uint32_t wants_summary;
     uint64_t max_trace_bytes;
     struct clock_anchor origin; /* when the shim was loaded */
+    int64_t origin_unix_ns;
+    double rough_ns_per_tick; /* for a trace that no collector ever began */
 
     _Alignas(64) _Atomic uint32_t state; /* a futex */
     _Atomic uint32_t progress;           /* grows while the collector gets work done */
     _Atomic uint64_t lost_records;
-    uint64_t closed_ticks;
+    _Atomic uint64_t closed_ticks; /* set by a normal exit */
+    _Atomic int32_t collector_pid;
 
     _Alignas(64) _Atomic uint64_t available[SPOOL_CHUNKS_MAX / 64];
     struct spool_chunk chunks[SPOOL_CHUNKS_MAX];

@@ -104,6 +104,20 @@ int64_t db_value(struct db *db, const char *sql, const int64_t *ints) {
     return value;
 }
 
+int64_t db_bytes(struct db *db) {
+    return db_value(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", NULL);
+}
+
+int64_t db_run_with_blob(struct db *db, const char *sql, const char *name, const void *blob, size_t bytes) {
+    sqlite3_stmt *statement = db_query(db, sql, NULL, NULL);
+    if (statement) {
+        sqlite3_bind_text(statement, 1, name, -1, SQLITE_STATIC);
+        sqlite3_bind_blob64(statement, 2, blob, bytes, SQLITE_STATIC);
+    }
+    db_next(db, statement);
+    return db_ok(db) ? sqlite3_last_insert_rowid(db->handle) : 0;
+}
+
 int64_t db_int(sqlite3_stmt *row, int column) {
     return sqlite3_column_type(row, column) == SQLITE_NULL ? UNKNOWN
                                                            : sqlite3_column_int64(row, column);

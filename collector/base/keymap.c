@@ -50,6 +50,12 @@ void *keymap_get(struct keymap *map, const void *key, size_t key_bytes, bool *ad
     return (*slot)->value;
 }
 
+void keymap_remove(struct keymap *map, const void *key, size_t key_bytes) {
+    struct entry probe = probe_for(key, key_bytes);
+    if (map->table)
+        htab_remove_elt_with_hash(map->table, &probe, probe.hash);
+}
+
 size_t keymap_count(const struct keymap *map) {
     return map->table ? htab_elements(map->table) : 0;
 }

@@ -17,6 +17,8 @@ void *keymap_find(const struct keymap *map, const void *key, size_t key_bytes);
 /* The value, added if need be. `added` may be NULL. */
 void *keymap_get(struct keymap *map, const void *key, size_t key_bytes, bool *added);
 
+void keymap_remove(struct keymap *map, const void *key, size_t key_bytes);
+
 size_t keymap_count(const struct keymap *map);
 
 /* Empties the map, first passing each value to `release` unless that is NULL. */

@@ -1,6 +1,7 @@
 #include "collector/base/trace.h"
 
 #include "collector/base/memory.h"
+#include "schema/files.h"
 #include "schema/trace.h"
 
 #include <errno.h>
@@ -8,29 +9,121 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define FOREIGN "it is an SQLite file, but not an accspy trace"
+
 enum { HEADER_BYTES = 100, APPLICATION_ID_OFFSET = 68, SMALLEST_PAGE_BYTES = 512, BUSY_MS = 5000 };
 
-/* SQLite reads ":memory:" and names that start with "file:" as more than names. */
-static bool open_by_name(struct db *db, const char *path, int flags) {
-    char *plain = string_format("%s%s", path[0] == '/' ? "" : "./", path);
-    db_open(db, plain, flags);
-    free(plain);
+/* Some cluster file systems refuse locks. Asked before SQLite opens the file, as closing any
+ * descriptor of it would drop SQLite's locks. */
+static bool locks_work(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return true;
+    bool works = fcntl(fd, F_GETLK, &(struct flock){.l_type = F_RDLCK}) == 0;
+    close(fd);
+    return works;
+}
+
+static char *make_uri(const char *path, const char *mode) {
+    char *escaped = xmalloc(strlen(path) * 3 + 1);
+    char *to = escaped;
+    for (const char *from = path; *from; from++)
+        to += sprintf(to, strchr("%?#", *from) ? "%%%02x" : "%c", *from);
+    *to = '\0';
+    char *uri = string_format("file:%s%s?mode=%s&vfs=%s", path[0] == '/' ? "//" : "./", escaped, mode,
+                              locks_work(path) ? "unix" : "unix-none");
+    free(escaped);
+    return uri;
+}
+
+static bool open_by_name(struct db *db, const char *path, bool to_write) {
+    char *uri = make_uri(path, to_write ? "rw" : "ro");
+    db_open(db, uri, SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (to_write ? SQLITE_OPEN_NOFOLLOW : 0));
+    free(uri);
+    if (db_ok(db))
+        sqlite3_busy_timeout(db->handle, BUSY_MS);
     return db_ok(db);
 }
 
-bool trace_create(struct db *db, const char *path) {
-    if (path ? !open_by_name(db, path, SQLITE_OPEN_READWRITE)
-             : !db_open(db, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE))
+void trace_attach(struct db *db, const char *path) {
+    char *uri = make_uri(path, "ro");
+    db_run(db, "ATTACH :uri AS source", NULL, TEXTS(uri));
+    free(uri);
+}
+
+static bool check_format(struct db *db) {
+    int64_t version = db_value(db, "PRAGMA user_version", NULL);
+    if (db_value(db, "PRAGMA application_id", NULL) != TRACE_APPLICATION_ID)
+        db_fail(db, FOREIGN);
+    else if (version > TRACE_FORMAT_VERSION)
+        db_fail(db, "it has format %lld and this accspy reads up to %d; use a newer accspy",
+                (long long)version, TRACE_FORMAT_VERSION);
+    else if (version < 1)
+        db_fail(db, "it has no valid format version");
+    return db_ok(db);
+}
+
+bool trace_open_to_write(struct db *db, const char *path) {
+    if (path ? !open_by_name(db, path, true)
+             : !db_open(db, "", SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE))
         return false;
-    sqlite3_busy_timeout(db->handle, BUSY_MS);
     /* The trace has to outlive a crash of the program or of us, not a power cut. */
-    char *marks = string_format("PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = %d;"
-                                "PRAGMA user_version = %d",
+    db_script(db, "PRAGMA synchronous = OFF");
+    if (db_value(db, "PRAGMA page_count", NULL) != 0)
+        return check_format(db);
+
+    char *marks = string_format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+                                "PRAGMA application_id = %d; PRAGMA user_version = %d",
                                 TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
     db_script(db, marks);
     free(marks);
     db_script(db, trace_sql);
     db_script(db, "COMMIT");
+    return db_ok(db);
+}
+
+/* WAL needs locks, and memory that every reader shares. With no locks, SQLite just declines. */
+void trace_allow_readers(struct db *db, const char *path) {
+    if (file_system_of(path) != FILE_SYSTEM_SHARED)
+        db_script(db, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 16000000");
+}
+
+static void replace_with_copy(struct db *db, const char *path) {
+    char *copy = concat(path, ".XXXXXX", NULL);
+    int fd = mkstemp(copy);
+    if (fd < 0)
+        db_fail(db, "cannot create a file beside it: %s", strerror(errno));
+    else
+        close(fd);
+    db_run(db, "VACUUM INTO :path", NULL, TEXTS(copy));
+
+    static const char *const suffixes[] = {"-wal", "-shm"};
+    for (size_t i = 0; db_ok(db) && i < sizeof suffixes / sizeof *suffixes; i++) {
+        char *side = concat(path, suffixes[i], NULL);
+        unlink(side);
+        free(side);
+    }
+    if (db_ok(db) && rename(copy, path) != 0)
+        db_fail(db, "cannot replace it: %s", strerror(errno));
+    if (!db_ok(db) && fd >= 0)
+        unlink(copy);
+    free(copy);
+}
+
+bool trace_seal(struct db *db, const char *path, int64_t most_bytes) {
+    db_forget_statements(db);
+    if (!db_ok(db))
+        return false;
+    sqlite3_busy_timeout(db->handle, 0);
+    int code = sqlite3_exec(db->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+    if (code == SQLITE_OK)
+        return true;
+    if (code != SQLITE_BUSY)
+        db_fail_from_sqlite(db);
+    db_script(db, "PRAGMA wal_checkpoint");
+    if (!db_ok(db) || db_bytes(db) > most_bytes)
+        return false;
+    replace_with_copy(db, path);
     return db_ok(db);
 }
 
@@ -56,7 +149,7 @@ static const char *inspect(const char *path) {
         return "the file is damaged or cut short";
     const unsigned char *id = header + APPLICATION_ID_OFFSET;
     if (((uint32_t)id[0] << 24 | id[1] << 16 | id[2] << 8 | id[3]) != TRACE_APPLICATION_ID)
-        return "it is an SQLite file, but not an accspy trace";
+        return FOREIGN;
     return NULL;
 }
 
@@ -71,14 +164,5 @@ bool trace_open(struct db *db, const char *path) {
         db_fail(db, "%s", problem);
         return false;
     }
-    if (!open_by_name(db, path, SQLITE_OPEN_READONLY))
-        return false;
-    sqlite3_busy_timeout(db->handle, BUSY_MS);
-    int64_t version = db_value(db, "PRAGMA user_version", NULL);
-    if (version > TRACE_FORMAT_VERSION)
-        db_fail(db, "it has format %lld and this accspy reads up to %d; use a newer accspy",
-                (long long)version, TRACE_FORMAT_VERSION);
-    else if (version < 1)
-        db_fail(db, "it has no valid format version");
-    return db_ok(db);
+    return open_by_name(db, path, false) && check_format(db);
 }

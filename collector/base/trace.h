@@ -3,11 +3,23 @@
 
 #include "collector/base/db.h"
 
-/* Makes a trace in an empty file, or in a temporary one if `path` is NULL. */
-bool trace_create(struct db *db, const char *path);
-
 /* Opens a trace for reading. */
 bool trace_open(struct db *db, const char *path);
+
+/* Opens a trace for writing, and makes one of an empty file. `path` has no link in it. With NULL,
+ * makes a temporary one. */
+bool trace_open_to_write(struct db *db, const char *path);
+
+/* Lets readers in while it is written, without holding up the writer, where that is safe. */
+void trace_allow_readers(struct db *db, const char *path);
+
+/* Makes a trace that nothing writes any more into one file. A reader stands in the way of that, and
+ * then a copy takes the trace's name. Returns false, with no error, if that copy would have more
+ * than `most_bytes`. */
+bool trace_seal(struct db *db, const char *path, int64_t most_bytes);
+
+/* Attaches a trace as `source`. */
+void trace_attach(struct db *db, const char *path);
 
 /* Whether a file is marked as a trace, of any version. */
 bool trace_is_marked(const char *path);

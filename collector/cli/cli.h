@@ -19,6 +19,7 @@ extern const struct command doctor_command;
 extern const struct command probe_command;
 extern const struct command query_command;
 extern const struct command record_command;
+extern const struct command recover_command;
 extern const struct command report_command;
 
 /* Prints "accspy: " and a line to stderr. Returns EXIT_USAGE. */

@@ -3,6 +3,7 @@
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
 #include "collector/report/report.h"
+#include "schema/files.h"
 
 #include <sched.h>
 #include <signal.h>
@@ -24,37 +25,63 @@ static void stay_out_of_the_way(void) {
     sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 }
 
-static void leave_summary(struct spool_header *spool, char *path) {
-    struct db db;
+static void leave_summary(struct spool_header *spool, struct db *trace, char *path) {
     FILE *out = fmemopen(spool->summary, sizeof spool->summary - 1, "w");
-    if (trace_open(&db, path) && out)
-        report_write_text(&(struct report){&db, &path, 1, REPORT_KERNELS_SHOWN, out});
-    db_close(&db);
-    if (out)
-        fclose(out);
+    if (!out)
+        return;
+    report_write_text(&(struct report){trace, &path, 1, REPORT_KERNELS_SHOWN, out});
+    fclose(out);
+}
+
+static void release_program(struct spool_header *spool, const struct db *trace,
+                            const char *spool_path, const char *losses) {
+    snprintf(spool->message, sizeof spool->message, "%s", losses && db_ok(trace) ? losses : trace->error);
+    if (db_ok(trace))
+        unlink(spool_path);
+    atomic_store(&spool->state, db_ok(trace) ? SPOOL_FINISHED : SPOOL_UNFINISHED);
+    spool_wake(spool);
+}
+
+/* A reader makes us copy the trace. The program waits for a small copy only. */
+static bool collect(struct reader *reader, char *path, const char *spool_path) {
+    enum { QUICK_COPY_BYTES = 16 << 20 };
+    struct db trace;
+    bool sealed = false;
+    char *losses = NULL;
+    if (trace_open_to_write(&trace, path)) {
+        trace_allow_readers(&trace, path);
+        collect_live(&trace, reader);
+        losses = collect_describe_losses(&trace);
+        if (db_ok(&trace) && reader->spool->wants_summary)
+            leave_summary(reader->spool, &trace, path);
+        sealed = trace_seal(&trace, path, QUICK_COPY_BYTES);
+    }
+    release_program(reader->spool, &trace, spool_path, losses);
+    free(losses);
+    if (!sealed)
+        trace_seal(&trace, path, INT64_MAX);
+    db_close(&trace);
+    return db_ok(&trace);
 }
 
 static int run(int count, char **arguments) {
-    if (count != 2 || arguments[1][0] != '/')
+    struct spool_path spool_path;
+    if (count != 2 || arguments[1][0] != '/' || !spool_path_find(arguments[1], &spool_path))
         return cli_say("collect is for libaccspy.so to run; try: accspy --help");
     stay_out_of_the_way();
 
-    char *spool_path = concat(arguments[1], SPOOL_SUFFIX, NULL);
     struct reader *reader = xmalloc(sizeof *reader);
-    const char *problem = reader_open(reader, spool_path);
-    bool ok = !problem && collect_trace(reader, arguments[1]);
+    const char *problem = reader_open(reader, spool_path.text);
+    bool ok = false;
     if (problem) {
-        cli_say("%s: %s", spool_path, problem);
+        cli_say("%s: %s", spool_path.text, problem);
     } else {
-        if (ok && reader->spool->wants_summary)
-            leave_summary(reader->spool, arguments[1]);
-        unlink(spool_path);
-        atomic_store(&reader->spool->state, ok ? SPOOL_FINISHED : SPOOL_FAILED);
-        spool_wake(reader->spool);
+        int32_t holder = 0; /* the shim may have named us already, or `recover` have come first */
+        atomic_compare_exchange_strong(&reader->spool->collector_pid, &holder, getpid());
+        ok = (holder == 0 || holder == getpid()) && collect(reader, arguments[1], spool_path.text);
         reader_close(reader);
     }
     free(reader);
-    free(spool_path);
     return ok ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
@@ -62,6 +89,6 @@ const struct command collect_command = {
     "collect",
     NULL,
     "usage: accspy collect TRACE\n\n"
-    "Drains TRACE.spool into TRACE until the program ends. libaccspy.so runs this.\n",
+    "Drains the spool of TRACE into it until the program ends. libaccspy.so runs this.\n",
     run,
 };

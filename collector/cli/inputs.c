@@ -3,6 +3,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "schema/files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,6 +31,14 @@ static void drop_repeats(struct inputs *inputs) {
     keymap_clear(&seen, NULL);
 }
 
+static bool has_spool(const char *path) {
+    char *real_path = realpath(path, NULL);
+    struct spool_path spool_path;
+    bool found = real_path && spool_path_find(real_path, &spool_path);
+    free(real_path);
+    return found;
+}
+
 /* A file named like a trace that isn't one is pointed out, as it may be a damaged one. */
 static bool add_folder(struct inputs *inputs, const char *folder, const char *prefix) {
     struct dirent **entries;
@@ -41,7 +50,7 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *pr
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         char *path = concat(prefix, name, NULL);
-        if (trace_is_marked(path))
+        if (trace_is_marked(path) || has_spool(path))
             add_file(inputs, path);
         else if (starts_with(name, "accspy-") && ends_with(name, ".sqlite"))
             cli_say("passing over %s, which is not a readable trace", path);
@@ -90,14 +99,27 @@ bool inputs_add_newest_here(struct inputs *inputs) {
     return newest != NULL;
 }
 
+static void explain_failure(const struct inputs *inputs, const struct db *db) {
+    if (inputs->count == 1)
+        cli_say("%s: %s", inputs->paths[0], db->error);
+    else
+        cli_say("%s", db->error);
+    for (size_t i = 0; i < inputs->count; i++)
+        if (has_spool(inputs->paths[i]))
+            cli_say("%s is unfinished; if its program has ended, run: accspy recover",
+                    inputs->paths[i]);
+}
+
 bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth) {
     drop_repeats(inputs);
-    if (inputs->count == 1) {
-        if (!trace_open(db, inputs->paths[0]))
-            cli_say("%s: %s", inputs->paths[0], db->error);
-    } else if (!trace_create(db, NULL) || !merge_traces(db, inputs->paths, inputs->count, depth)) {
-        cli_say("%s", db->error);
-    }
+    if (inputs->count == 1)
+        trace_open(db, inputs->paths[0]);
+    else if (trace_open_to_write(db, NULL))
+        merge_traces(db, inputs->paths, inputs->count, depth);
+    if (db_value(db, "SELECT count(*) FROM t_process", NULL) == 0)
+        db_fail(db, "nothing has been written to it yet");
+    if (!db_ok(db))
+        explain_failure(inputs, db);
     db_script(db, "BEGIN"); /* one view of a trace that is still being written */
     return db_ok(db);
 }

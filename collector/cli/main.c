@@ -6,7 +6,7 @@
 
 static const struct command *const commands[] = {
     &record_command, &report_command,  &query_command,
-    &doctor_command, &collect_command, &probe_command,
+    &recover_command, &doctor_command, &collect_command, &probe_command,
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof(const struct command *) };
 

@@ -6,13 +6,15 @@
 #include "collector/cli/runner.h"
 #include "collector/report/report.h"
 #include "schema/config.h"
-#include "schema/trace_name.h"
+#include "schema/files.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 struct recording {
     struct config config;
@@ -92,7 +94,7 @@ static char *combine(const struct recording *recording) {
     struct db db = {0};
     if (trace_name_claim(wanted, path) < 0)
         db_fail(&db, "%s", strerror(errno));
-    else if (!trace_create(&db, path) ||
+    else if (!trace_open_to_write(&db, path) ||
              !merge_traces(&db, traces->paths, traces->count, MERGE_EVERYTHING))
         unlink(path);
     db_close(&db);
@@ -124,9 +126,12 @@ static bool deliver(const struct recording *recording) {
     free(combined);
 
     if (moved && !recording->config.quiet) {
+        char shown[PATH_MAX * 2]; /* in the folder as the user named it */
+        snprintf(shown, sizeof shown, "%.*s%s", (int)(lbasename(wanted) - wanted), wanted,
+                 lbasename(path));
         if (recording->config.summary)
-            print_summary(path);
-        cli_say("wrote %s%s%s", path, number ? " (numbered, as the name asked for was taken)" : "",
+            print_summary(shown);
+        cli_say("wrote %s%s%s", shown, number ? " (numbered, as the name asked for was taken)" : "",
                 recording->config.summary ? "" : "; read it with: accspy report");
     }
     return moved;
@@ -140,7 +145,7 @@ static void conclude(struct recording *recording) {
         return;
     }
     if (run->unfinished)
-        cli_say("%zu of the processes still run, or lost their collector; their traces are in %s",
+        cli_say("%zu of the processes still run, or failed; their traces are in %s",
                 run->unfinished, recording->folder);
     else if (run->started && run->traces.count == 0 && !recording->config.quiet)
         cli_say("%s made no accelerator call, so there is no trace", recording->command[0]);

@@ -1,17 +1,17 @@
 #include "collector/cli/runner.h"
 
 #include "collector/base/memory.h"
-#include "collector/base/trace.h"
 #include "collector/cli/cli.h"
-#include "collector/ingest/reader.h"
+#include "collector/ingest/recover.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
-enum { POLL_MS = 10, STRAGGLER_MS = 2000, PATIENCE_MS = 5000 };
+enum { POLL_MS = 10, STRAGGLER_MS = 2000 };
 
 char *runner_find_self(void) {
     return realpath("/proc/self/exe", NULL);
@@ -102,49 +102,33 @@ static bool run_command(struct run *run, char *const *command, char *shim, const
     return run->pid > 0; /* the signals stay blocked, so that a second Ctrl-C loses no trace */
 }
 
-/* A process that was killed leaves its collector still at work. Returns whether that finished. */
-static bool await_collector(const char *spool_path, int *straggler_ms) {
-    struct reader *reader = xmalloc(sizeof *reader);
-    if (!reader_open(reader, spool_path)) {
-        struct spool_header *spool = reader->spool;
-        uint32_t seen = 0;
-        for (int idle_ms = 0; atomic_load(&spool->state) < SPOOL_FINISHED; idle_ms += POLL_MS) {
-            uint32_t state = atomic_load(&spool->state);
-            bool runs_on = state == SPOOL_RUNNING && reader_program_is_alive(reader);
-            if (runs_on ? (*straggler_ms += POLL_MS) > STRAGGLER_MS : idle_ms > PATIENCE_MS)
-                break;
-            spool_wait(spool, state, POLL_MS);
-            idle_ms = atomic_load(&spool->progress) == seen ? idle_ms : 0;
-            seen = atomic_load(&spool->progress);
-        }
-        reader_close(reader);
+/* A process that was killed leaves its collector still at work, or perhaps dead too. One that runs
+ * on after the command gets a moment to end. */
+static bool finish_trace(const char *path, int *waited_ms) {
+    for (;; *waited_ms += POLL_MS) {
+        char *message;
+        enum recovery result = recover_trace(path, &message);
+        if (result == RECOVERY_FAILED || result == RECOVERY_DONE_WITH_DAMAGE)
+            cli_say("%s: %s", path, message);
+        free(message);
+        if (result != RECOVERY_STILL_RUNNING || *waited_ms >= STRAGGLER_MS)
+            return result != RECOVERY_STILL_RUNNING && result != RECOVERY_FAILED;
+        usleep(POLL_MS * 1000);
     }
-    free(reader);
-    return access(spool_path, F_OK) != 0;
-}
-
-static bool is_finished(const char *path) {
-    struct db db;
-    trace_open(&db, path);
-    bool finished = db_value(&db, "SELECT min(finished) FROM t_process", NULL) == 1;
-    db_close(&db);
-    return finished;
 }
 
 static void gather_traces(struct run *run, const char *folder) {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, versionsort);
-    int straggler_ms = 0;
+    int waited_ms = 0;
     for (int i = 0; i < count; i++) {
         char *path = concat(folder, "/", entries[i]->d_name, NULL);
-        char *spool_path = concat(path, SPOOL_SUFFIX, NULL);
         if (ends_with(path, ".sqlite")) {
-            if (await_collector(spool_path, &straggler_ms) && is_finished(path))
+            if (finish_trace(path, &waited_ms))
                 inputs_add(&run->traces, path);
             else
                 run->unfinished++;
         }
-        free(spool_path);
         free(path);
         free(entries[i]);
     }

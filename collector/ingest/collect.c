@@ -2,28 +2,39 @@
 
 #include "collector/analysis/causes.h"
 #include "collector/base/memory.h"
-#include "collector/base/trace.h"
-#include "collector/ingest/ingest.h"
+#include "collector/ingest/checkpoint.h"
 #include "schema/ticks.h"
 
-#include <errno.h>
-#include <stdio.h>
+#include <sys/resource.h>
 
-enum { POLL_MS = 10, BUSY_RECORDS = 8192, STEPS_BETWEEN_BEATS = 10000 };
+enum {
+    POLL_MS = 10,
+    BUSY_RECORDS = 8192,
+    ROUND_RECORDS = 1 << 16,
+    STEPS_BETWEEN_BEATS = 10000,
+    READER_PATIENCE_POLLS = 20,
+};
 
 #define CALIBRATION_NS INT64_C(50000000) /* gives the rate of ticks to about 1 in a million */
-#define COMMIT_PERIOD_NS INT64_C(500000000)
+#define COMMIT_PERIOD_NS INT64_C(400000000)
 
 struct collection {
     struct reader *reader;
-    struct db db;
+    struct db *db;
     struct ingest ingest;
     int64_t next_commit_ns;
     int64_t next_analysis_ns;
+    bool settling;
 };
 
 static bool program_is_running(const struct reader *reader) {
-    return atomic_load(&reader->spool->state) == SPOOL_RUNNING && reader_program_is_alive(reader);
+    return !atomic_load(&reader->spool->closed_ticks) && reader_program_is_alive(reader);
+}
+
+static struct timebase rough_timebase(const struct spool_header *spool) {
+    int64_t unix_ns = spool->origin_unix_ns;
+    return (struct timebase){spool->origin.ticks, unix_ns >= 0 && unix_ns < INT64_MAX / 2 ? unix_ns : 0,
+                             spool->rough_ns_per_tick};
 }
 
 /* A shorter run gets a rougher rate, but the error is still a few nanoseconds by its end. */
@@ -32,17 +43,39 @@ static struct timebase calibrate(struct reader *reader) {
     while (clock_read_ns(CLOCK_MONOTONIC) < origin.monotonic_ns + CALIBRATION_NS &&
            program_is_running(reader))
         spool_wait(reader->spool, SPOOL_RUNNING, POLL_MS);
-    struct clock_anchor now = ticks_anchor(reader->spool->ticks_are_tsc);
-    return (struct timebase){
-        .origin_ticks = origin.ticks,
-        .origin_unix_ns = clock_read_ns(CLOCK_REALTIME) - (now.monotonic_ns - origin.monotonic_ns),
-        .ns_per_tick = ticks_ns_each(origin, now),
-    };
+    struct timebase timebase = rough_timebase(reader->spool);
+    timebase.ns_per_tick = ticks_ns_each(origin, ticks_anchor(reader->spool->ticks_are_tsc));
+    return timebase;
 }
 
 static int show_progress(void *spool) {
     atomic_fetch_add_explicit(&((struct spool_header *)spool)->progress, 1, memory_order_relaxed);
     return 0;
+}
+
+/* With no WAL, a reader holds up a commit. We wait for it, but the program's exit doesn't. */
+static int wait_for_reader(void *argument, int polls) {
+    struct spool_header *spool = argument;
+    if (polls >= READER_PATIENCE_POLLS && atomic_load(&spool->state) == SPOOL_CLOSING) {
+        snprintf(spool->message, sizeof spool->message, "a reader has it locked");
+        atomic_store(&spool->state, SPOOL_UNFINISHED);
+        spool_wake(spool);
+    }
+    usleep(POLL_MS * 1000);
+    return 1;
+}
+
+/* Under a file-size limit, rows stop early enough for the totals and the journal to fit. */
+static uint64_t trace_bytes_allowed(const struct spool_header *spool) {
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return spool->max_trace_bytes < limit.rlim_cur / 4 ? spool->max_trace_bytes : limit.rlim_cur / 4;
+}
+
+static void begin(struct collection *work, struct timebase timebase) {
+    struct spool_header *spool = work->reader->spool;
+    sqlite3_progress_handler(work->db->handle, STEPS_BETWEEN_BEATS, show_progress, spool);
+    ingest_init(&work->ingest, work->db, timebase, spool->pid, trace_bytes_allowed(spool));
 }
 
 static int64_t lost_records(const struct collection *work) {
@@ -55,115 +88,108 @@ static int64_t lost_records(const struct collection *work) {
 static void analyse(struct collection *work) {
     struct ingest *ingest = &work->ingest;
     int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
-    causes_derive(&work->db, ingest->process, ingest->jit_traced);
+    causes_derive(work->db, ingest->process, ingest->jit_traced);
     ingest->has_new_phases = false;
     int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
     work->next_analysis_ns = end_ns + (end_ns - start_ns) * 10; /* draining comes first */
 }
 
-static void summarise(struct collection *work, int64_t until_ns) {
+static void summarise(struct collection *work, uint64_t until_ticks, int64_t lost) {
     struct ingest *ingest = &work->ingest;
     store_flush(&ingest->store);
-    db_run(&work->db,
+    db_run(work->db,
            "UPDATE t_process SET duration_ns = ?, lost_records = ?, rows_until_ns = ? WHERE id = ?",
-           INTS(until_ns, lost_records(work), ingest->store.rows_until_ns, ingest->process), NULL);
+           INTS(ingest_time_ns(ingest, until_ticks), lost, ingest->store.rows_until_ns,
+                ingest->process),
+           NULL);
+}
+
+/* Until the end, "none lost so far" says nothing about what will be. */
+static void commit(struct collection *work, uint64_t now_ticks) {
+    checkpoint_save(&work->ingest, work->reader);
+    summarise(work, now_ticks, id_or_unknown(lost_records(work)));
+    /* Once more after new phases, for the warm times and tracer work that follow them. */
+    int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+    if ((work->ingest.has_new_phases || work->settling) && now_ns >= work->next_analysis_ns) {
+        work->settling = work->ingest.has_new_phases;
+        analyse(work);
+    }
+    db_script(work->db, "COMMIT; BEGIN");
+    if (db_ok(work->db))
+        reader_recycle(work->reader);
+    work->next_commit_ns = now_ns + COMMIT_PERIOD_NS;
 }
 
 static void follow_program(struct collection *work) {
-    struct spool_header *spool = work->reader->spool;
+    struct reader *reader = work->reader;
     struct ingest *ingest = &work->ingest;
-    bool settling = false;
-    while (db_ok(&work->db) && program_is_running(work->reader)) {
-        uint64_t now_ticks = ticks_read(spool->ticks_are_tsc);
-        size_t count = reader_drain(work->reader, now_ticks, ingest_record, ingest);
+    while (db_ok(work->db) && program_is_running(reader)) {
+        uint64_t now_ticks = ticks_read(reader->spool->ticks_are_tsc);
+        size_t count = reader_drain(reader, now_ticks, ROUND_RECORDS, checkpoint_ingest, ingest);
+        if (count >= ROUND_RECORDS) /* we are behind, and must not take what is unread for late */
+            now_ticks = reader->record.head.ticks;
         join_advance(&ingest->join, ingest_time_ns(ingest, now_ticks));
-
-        int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
-        if (now_ns >= work->next_commit_ns) {
-            summarise(work, ingest_time_ns(ingest, now_ticks));
-            /* Once more after new phases, for the warm times and tracer work that follow them. */
-            if ((ingest->has_new_phases || settling) && now_ns >= work->next_analysis_ns) {
-                settling = ingest->has_new_phases;
-                analyse(work);
-            }
-            db_script(&work->db, "COMMIT; BEGIN");
-            work->next_commit_ns = now_ns + COMMIT_PERIOD_NS;
-        }
+        if (clock_read_ns(CLOCK_MONOTONIC) >= work->next_commit_ns ||
+            reader_count_spent(reader) > reader->chunk_count / 16)
+            commit(work, now_ticks);
         if (count < BUSY_RECORDS)
-            spool_wait(spool, SPOOL_RUNNING, POLL_MS);
+            spool_wait(reader->spool, SPOOL_RUNNING, POLL_MS);
     }
 }
 
-static void finish(struct collection *work) {
-    struct spool_header *spool = work->reader->spool;
+/* `end_ticks` is when a program that didn't exit was last known to run, or 0. */
+static void finish(struct collection *work, uint64_t end_ticks) {
+    struct reader *reader = work->reader;
     struct ingest *ingest = &work->ingest;
-    bool exited = atomic_load(&spool->state) == SPOOL_CLOSING;
-    uint64_t end_ticks = exited ? spool->closed_ticks : ticks_read(spool->ticks_are_tsc);
-    reader_drain(work->reader, UINT64_MAX, ingest_record, ingest);
+    uint64_t closed_ticks = atomic_load(&reader->spool->closed_ticks);
+    reader_drain(reader, UINT64_MAX, SIZE_MAX, ingest_record, ingest);
     join_advance(&ingest->join, INT64_MAX);
-    summarise(work, ingest_time_ns(ingest, end_ticks));
-    analyse(work);
 
     int64_t lost = lost_records(work);
-    db_run(&work->db, "UPDATE t_process SET finished = 1, complete = ? WHERE id = ?",
-           INTS(exited && lost == 0, ingest->process), NULL);
-    db_script(&work->db, "COMMIT");
-    if (lost == UNKNOWN)
-        snprintf(spool->message, sizeof spool->message, "records were lost to a damaged spool");
-    else if (lost > 0)
-        snprintf(spool->message, sizeof spool->message, "%lld records were lost", (long long)lost);
+    end_ticks = closed_ticks ? closed_ticks : end_ticks;
+    summarise(work, end_ticks > reader->newest_ticks ? end_ticks : reader->newest_ticks, lost);
+    analyse(work);
+    db_run(work->db, "UPDATE t_process SET finished = 1, complete = ? WHERE id = ?",
+           INTS(closed_ticks && lost == 0, ingest->process), NULL);
+    ingest_free(ingest);
+    checkpoint_drop(work->db);
+    db_script(work->db, "COMMIT");
 }
 
-/* Leaving WAL mode needs the file to ourselves. With a reader in it, a finished copy takes its
- * name, and the reader keeps the old one. */
-static void make_one_file(struct db *db, const char *path) {
-    db_forget_statements(db);
-    sqlite3_busy_timeout(db->handle, 0);
-    if (!db_ok(db) ||
-        sqlite3_exec(db->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL) == SQLITE_OK)
-        return;
-    char *copy = string_format("%s.XXXXXX", path);
-    int fd = mkstemp(copy);
-    if (fd < 0)
-        db_fail(db, "cannot create a file beside it: %s", strerror(errno));
-    else
-        close(fd);
-    db_run(db, "VACUUM INTO :path", NULL, TEXTS(copy));
-    db_close(db);
-
-    static const char *const suffixes[] = {"-wal", "-shm"};
-    for (size_t i = 0; db_ok(db) && i < sizeof suffixes / sizeof *suffixes; i++) {
-        char *side = string_format("%s%s", path, suffixes[i]);
-        unlink(side);
-        free(side);
-    }
-    if (db_ok(db) && rename(copy, path) != 0)
-        db_fail(db, "cannot replace it: %s", strerror(errno));
-    if (!db_ok(db) && fd >= 0)
-        unlink(copy);
-    free(copy);
-}
-
-bool collect_trace(struct reader *reader, const char *trace_path) {
-    struct spool_header *spool = reader->spool;
+static struct collection *open_collection(struct db *trace, struct reader *reader) {
     struct collection *work = xcalloc(1, sizeof *work);
-    struct db *db = &work->db;
     work->reader = reader;
+    work->db = trace;
+    db_script(trace, "BEGIN IMMEDIATE");
+    checkpoint_start(trace);
+    return work;
+}
 
-    if (trace_create(db, trace_path)) {
-        sqlite3_progress_handler(db->handle, STEPS_BETWEEN_BEATS, show_progress, spool);
-        sqlite3_exec(db->handle, "PRAGMA journal_mode = WAL", NULL, NULL, NULL); /* if it can */
-        db_script(db, "BEGIN");
-        ingest_init(&work->ingest, db, calibrate(reader), spool->pid, spool->max_trace_bytes);
-        follow_program(work);
-        finish(work);
-        ingest_free(&work->ingest);
-        make_one_file(db, trace_path);
-    }
-    db_close(db);
-    bool ok = db_ok(db);
-    if (!ok)
-        snprintf(spool->message, sizeof spool->message, "%s", db->error);
+void collect_live(struct db *trace, struct reader *reader) {
+    sqlite3_busy_handler(trace->handle, wait_for_reader, reader->spool);
+    struct collection *work = open_collection(trace, reader);
+    begin(work, calibrate(reader));
+    follow_program(work);
+    finish(work, ticks_read(reader->spool->ticks_are_tsc));
     free(work);
-    return ok;
+}
+
+void collect_remains(struct db *trace, struct reader *reader) {
+    struct collection *work = open_collection(trace, reader);
+    struct timebase timebase = rough_timebase(reader->spool);
+    if (checkpoint_read_timebase(trace, &timebase) && reader->chunk_count > 0 &&
+        timebase.origin_ticks != reader->spool->origin.ticks)
+        db_fail(trace, "its spool is from another run");
+    begin(work, timebase);
+    checkpoint_load(&work->ingest, reader);
+    finish(work, 0);
+    free(work);
+}
+
+char *collect_describe_losses(struct db *trace) {
+    int64_t lost = db_value(trace, "SELECT sum(lost_records) FROM t_process", NULL);
+    if (!db_ok(trace) || lost == 0)
+        return NULL;
+    return lost == UNKNOWN ? xstrdup("an unknown number of records were lost")
+                           : string_format("%lld records were lost", (long long)lost);
 }

@@ -1,8 +1,14 @@
-/* The collector's life: drain the spool into the trace until the program has ended. */
+/* Draining a spool into its trace. Failures are left in the trace's db->error. */
 #pragma once
 
+#include "collector/base/db.h"
 #include "collector/ingest/reader.h"
 
-/* Fills the empty file at `trace_path`. Returns false if the trace could not be finished. Either
- * way, anything that the user should hear is left in the spool's message. */
-bool collect_trace(struct reader *reader, const char *trace_path);
+/* Follows the program until it has ended, and finishes the trace. */
+void collect_live(struct db *trace, struct reader *reader);
+
+/* Finishes the trace of a program that has ended, from wherever its collector had got to. */
+void collect_remains(struct db *trace, struct reader *reader);
+
+/* What there is to say about a finished trace's lost records, to free, or NULL. */
+char *collect_describe_losses(struct db *trace);

@@ -3,30 +3,35 @@
 #include "collector/analysis/causes.h"
 #include "collector/base/memory.h"
 
-/* Over a year, and over a petabyte: a value past either is damage, and must not overflow a sum. */
-#define LONGEST_NS (INT64_C(1) << 55)
+/* Years, days and a petabyte. A value past these is damage, and must not overflow a sum. */
+#define LATEST_NS (INT64_C(1) << 58)
+#define LONGEST_NS (INT64_C(1) << 50)
 #define MOST_BYTES (INT64_C(1) << 50)
 
-union definition {
+struct definition {
     struct kernel *kernel;
     int64_t row;
     struct lane lane;
 };
 
+/* A trace that a collector writes has one process. */
+enum { PROCESS = 1 };
+
 void ingest_init(struct ingest *ingest, struct db *db, struct timebase timebase, int64_t pid,
                  uint64_t max_bytes) {
     *ingest = (struct ingest){
         .db = db,
+        .process = PROCESS,
         .timebase = timebase,
-        .definitions = KEYMAP_OF(union definition),
+        .definitions = KEYMAP_OF(struct definition),
     };
-    ingest->process = db_run(db,
-                             "INSERT INTO t_process (pid, complete, finished, started_unix_ns,"
-                             " start_ns) VALUES (?, 0, 0, ?, 0)",
-                             INTS(pid, timebase.origin_unix_ns), NULL);
-    db_run(db, "INSERT INTO t_fact VALUES (?, 'accspy_version', :version)", INTS(ingest->process),
+    db_run(db,
+           "INSERT OR IGNORE INTO t_process (id, pid, complete, finished, started_unix_ns, start_ns)"
+           " VALUES (?, ?, 0, 0, ?, 0)",
+           INTS(PROCESS, pid, timebase.origin_unix_ns), NULL);
+    db_run(db, "INSERT OR IGNORE INTO t_fact VALUES (?, 'accspy_version', :version)", INTS(PROCESS),
            TEXTS(ACCSPY_VERSION));
-    store_init(&ingest->store, db, ingest->process, max_bytes);
+    store_init(&ingest->store, db, PROCESS, max_bytes);
     join_init(&ingest->join, &ingest->store);
     stacks_init(&ingest->stacks, db);
 }
@@ -39,37 +44,41 @@ void ingest_free(struct ingest *ingest) {
     free(ingest->device_lanes);
 }
 
-static int64_t duration_ns(const struct ingest *ingest, uint64_t ticks) {
+static int64_t to_ns(const struct ingest *ingest, uint64_t ticks, int64_t most_ns) {
     double ns = (double)(int64_t)ticks * ingest->timebase.ns_per_tick;
-    return !(ns > 0) ? 0 : ns < (double)LONGEST_NS ? (int64_t)ns : LONGEST_NS;
+    return !(ns > 0) ? 0 : ns < (double)most_ns ? (int64_t)ns : most_ns;
+}
+
+static int64_t duration_ns(const struct ingest *ingest, uint64_t ticks) {
+    return to_ns(ingest, ticks, LONGEST_NS);
 }
 
 int64_t ingest_time_ns(const struct ingest *ingest, uint64_t ticks) {
-    return duration_ns(ingest, ticks - ingest->timebase.origin_ticks);
+    return to_ns(ingest, ticks - ingest->timebase.origin_ticks, LATEST_NS);
 }
 
 static int64_t byte_count(uint64_t bytes) {
     return bytes < MOST_BYTES ? (int64_t)bytes : UNKNOWN;
 }
 
-static union definition *define(struct ingest *ingest, enum record_type type, uint32_t id) {
+static struct definition *define(struct ingest *ingest, enum record_type type, uint32_t id) {
     const uint32_t key[] = {type, id};
     return keymap_get(&ingest->definitions, key, sizeof key, NULL);
 }
 
-static const union definition *recall(const struct ingest *ingest, enum record_type type,
+static const struct definition *recall(const struct ingest *ingest, enum record_type type,
                                       uint32_t id) {
     const uint32_t key[] = {type, id};
     return id ? keymap_find(&ingest->definitions, key, sizeof key) : NULL;
 }
 
 static int64_t row_of(const struct ingest *ingest, enum record_type type, uint32_t id) {
-    const union definition *definition = recall(ingest, type, id);
+    const struct definition *definition = recall(ingest, type, id);
     return definition ? definition->row : 0;
 }
 
 static struct kernel *kernel_of(struct ingest *ingest, uint32_t symbol) {
-    const union definition *definition = recall(ingest, RECORD_SYMBOL, symbol);
+    const struct definition *definition = recall(ingest, RECORD_SYMBOL, symbol);
     return definition ? definition->kernel : kernels_get(&ingest->store.kernels, "", symbol);
 }
 
@@ -111,10 +120,10 @@ static void on_module(struct ingest *ingest, const struct record_module *module)
         [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "PTX", [IMAGE_FATBIN] = "fatbin"};
     const char *object =
         module->text[0] ? module->text : stacks_object_at(&ingest->stacks, module->address);
-    define(ingest, RECORD_MODULE, module->head.id)->row =
-        db_run(ingest->db, "INSERT INTO t_module VALUES (NULL, ?, :object, :image, ?)",
-               INTS(ingest->process, id_or_unknown(byte_count(module->bytes))),
-               TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL));
+    define(ingest, RECORD_MODULE, module->head.id)->row = module->head.id;
+    db_run(ingest->db, "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?)",
+           INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes))),
+           TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL));
 }
 
 static struct lane *device_lane(struct ingest *ingest, int32_t device) {
@@ -130,6 +139,11 @@ static void on_stream(struct ingest *ingest, const struct record_stream *stream)
     define(ingest, RECORD_STREAM, stream->head.id)->lane = (struct lane){
         .context = stream->context, .stream = stream->head.id, .device = stream->device};
     device_lane(ingest, stream->device)->context = stream->context;
+}
+
+static void on_stream_end(struct ingest *ingest, const struct record_head *end) {
+    const uint32_t key[] = {RECORD_STREAM, end->id};
+    keymap_remove(&ingest->definitions, key, sizeof key);
 }
 
 static void on_detail(struct ingest *ingest, uint32_t tid, const struct record_detail *detail) {
@@ -177,7 +191,7 @@ static void describe_copy(struct op *op, const struct copy_shape *shape) {
 static void on_host_op(struct ingest *ingest, uint32_t tid, const struct record_op *record) {
     const struct record_head *head = &record->head;
     bool detailed = has_detail(ingest, tid, head);
-    const union definition *stream = recall(ingest, RECORD_STREAM, record->stream);
+    const struct definition *stream = recall(ingest, RECORD_STREAM, record->stream);
     struct op op = {
         .start_ns = ingest_time_ns(ingest, record->start_ticks),
         .host_ns = duration_ns(ingest, head->ticks - record->start_ticks -
@@ -320,6 +334,9 @@ void ingest_record(void *context, uint32_t tid, const union record *any) {
         break;
     case RECORD_STREAM:
         on_stream(ingest, record);
+        break;
+    case RECORD_STREAM_END:
+        on_stream_end(ingest, record);
         break;
     case RECORD_OBJECT:
         on_object(ingest, record);

@@ -5,6 +5,8 @@
 enum {
     RING_ENTRIES = 1 << 18,
     NODES_HELD_MAX = 1 << 17,
+    SAVED_MAX = 1 << 13,
+    THREADS_REMEMBERED = 1 << 16,
     EARLY_MAX = 1 << 16,
     ENTRIES_SEARCHED_MAX = 1 << 14,
 };
@@ -63,6 +65,8 @@ static uint64_t oldest_entry(const struct join *join) {
 
 static void store_next(struct join *join) {
     struct entry *entry = entry_at(join, join->next_stored++);
+    if (entry->correlation)
+        join->newest_stored = entry->correlation;
     store_op(join->store, &entry->op);
     for (uint32_t i = 0; i < entry->node_count; i++)
         store_op(join->store, &entry->nodes[i]);
@@ -107,10 +111,12 @@ static void push(struct join *join, const struct op *op, uint32_t correlation, i
 
 void join_add_call(struct join *join, const struct op *op, uint32_t correlation, int64_t end_ns) {
     if (join->device_is_traced) {
+        if (keymap_count(&join->threads) >= THREADS_REMEMBERED)
+            keymap_clear(&join->threads, NULL);
         struct traced_thread *thread =
             keymap_get(&join->threads, &op->lane.tid, sizeof op->lane.tid, NULL);
         thread->last_end_ns = end_ns;
-        join->uncorrelated[op->kind] |= !correlation && op->result == 0;
+        join->uncorrelated[op->kind] |= !correlation && op->result == 0 && op->lane.tid;
     }
     push(join, op, correlation, end_ns);
 }
@@ -287,4 +293,56 @@ void join_add_tracer_work(struct join *join, uint32_t tid, int64_t start_ns, int
 void join_advance(struct join *join, int64_t now_ns) {
     settle_early(join, now_ns);
     store_ready(join, now_ns);
+}
+
+enum { ITEM_STATE, ITEM_CALL, ITEM_NODE, ITEM_EARLY };
+
+static void save_item(struct join_item **items, size_t *count, struct join_item item) {
+    item.kernel = item.op.kernel ? kernel_id(item.op.kernel) : 0;
+    item.op.kernel = NULL;
+    *ARRAY_APPEND(*items, *count) = item;
+}
+
+struct join_item *join_save(struct join *join, size_t *count) {
+    while (join->next - join->next_stored + join->nodes_held > SAVED_MAX)
+        store_next(join);
+
+    struct join_item *items = NULL;
+    *count = 0;
+    save_item(&items, count, (struct join_item){ITEM_STATE, join->newest_stored});
+    for (uint64_t at = join->next_stored; at < join->next; at++) {
+        const struct entry *e = entry_at(join, at);
+        save_item(&items, count,
+                  (struct join_item){ITEM_CALL, e->correlation, e->joined, e->end_ns, .op = e->op});
+        for (uint32_t i = 0; i < e->node_count; i++)
+            save_item(&items, count, (struct join_item){ITEM_NODE, .op = e->nodes[i]});
+    }
+    for (const struct early *e = join->early; e < join->early + join->early_count; e++)
+        save_item(&items, count,
+                  (struct join_item){ITEM_EARLY, e->correlation, 0, e->deadline_ns, .op = e->op});
+    return items;
+}
+
+/* The calls that were stored are not in the new ring, and so count as evicted. */
+bool join_load(struct join *join, const struct join_item *items, size_t count) {
+    for (const struct join_item *item = items; item < items + count; item++) {
+        struct op op = item->op;
+        op.kernel = kernels_find(&join->store->kernels, item->kernel);
+        if (item->role == ITEM_STATE) {
+            join->newest_evicted = join->newest_stored = item->correlation;
+            join->has_evicted = item->correlation != 0;
+        } else if (op.kind >= OP_KIND_END || op.direction >= COPY_DIRECTION_END ||
+                   op.memory >= MEMORY_KIND_END || (op.kind == OP_LAUNCH && !op.kernel)) {
+            return false;
+        } else if (item->role == ITEM_CALL) {
+            join_add_call(join, &op, item->correlation, item->time_ns);
+            entry_at(join, join->next - 1)->joined = item->joined;
+        } else if (item->role == ITEM_NODE && join->next > 0) {
+            add_node(join, entry_at(join, join->next - 1), &op);
+        } else {
+            *ARRAY_APPEND(join->early, join->early_count) =
+                (struct early){op, item->correlation, item->time_ns};
+        }
+    }
+    return true;
 }

@@ -8,6 +8,15 @@
 
 #include "collector/ingest/store.h"
 
+struct join_item {
+    uint32_t role;
+    uint32_t correlation;
+    uint32_t joined;
+    int64_t time_ns; /* a call's end, or an early record's deadline */
+    int64_t kernel;
+    struct op op;
+};
+
 struct join {
     struct store *store;
     struct entry *ring;
@@ -17,6 +26,7 @@ struct join {
     size_t nodes_held;
     uint32_t newest_evicted; /* correlation */
     bool has_evicted;
+    uint32_t newest_stored; /* correlation, or 0 */
     bool device_is_traced;
     bool
         uncorrelated[OP_KIND_END]; /* a call came with no correlation while the device was traced */
@@ -39,6 +49,12 @@ void join_add_device_op(struct join *join, const struct op *op, uint32_t correla
 /* The device tracer's own work, which is taken off the call that it delayed. */
 void join_add_tracer_work(struct join *join, uint32_t tid, int64_t start_ns, int64_t duration_ns,
                           int64_t now_ns);
+
+/* What is still waiting, as an array to free. Stores the oldest first, if there is much. */
+struct join_item *join_save(struct join *join, size_t *count);
+
+/* Takes that up again, in a new join. False if an item makes no sense. */
+bool join_load(struct join *join, const struct join_item *items, size_t count);
 
 /* Stores what has waited long enough. With INT64_MAX, that is everything. */
 void join_advance(struct join *join, int64_t now_ns);

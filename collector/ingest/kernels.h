@@ -7,15 +7,22 @@ struct kernels {
     struct db *db;
     int64_t process;
     struct keymap by_name;
+    struct keymap by_id;
     struct keymap shapes;
+    bool rows_stopped;
+    bool medians_unknown; /* taken up after rows had stopped, so some times are gone */
     struct kernel *changed; /* a list of those to write */
 };
 
-void kernels_init(struct kernels *kernels, struct db *db, int64_t process);
+/* Takes up whatever the trace has of the process already. */
+void kernels_init(struct kernels *kernels, struct db *db, int64_t process, bool rows_stopped);
 void kernels_free(struct kernels *kernels);
 
 /* Kernels with no name are told apart by `symbol`. */
 struct kernel *kernels_get(struct kernels *kernels, const char *mangled_name, uint32_t symbol);
+
+/* NULL if there is none. */
+struct kernel *kernels_find(const struct kernels *kernels, int64_t id);
 
 int64_t kernel_id(const struct kernel *kernel);
 

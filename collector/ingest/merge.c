@@ -41,9 +41,7 @@ static void run_once(struct db *db, const char *sql, int64_t parameter) {
 }
 
 static void copy_trace(struct db *db, const char *path, int64_t shift_ns, enum merge_depth depth) {
-    char *plain = string_format("%s%s", path[0] == '/' ? "" : "./", path);
-    db_run(db, "ATTACH :path AS source", NULL, TEXTS(plain));
-    free(plain);
+    trace_attach(db, path);
     db_script(db, "BEGIN");
     for (sqlite3_stmt *row = db_query(db, offset_statements_sql, NULL, NULL); db_next(db, row);)
         run_once(db, db_text(row, 0), 0);

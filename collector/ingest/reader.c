@@ -2,9 +2,14 @@
 
 #include "schema/peer.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+
+enum { CHUNKS_KEPT = 256 }; /* those above are for bursts, and give their space back */
 
 static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_THREAD] = sizeof(struct record_head),
@@ -15,6 +20,7 @@ static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_MODULE] = sizeof(struct record_module),
     [RECORD_SYMBOL] = sizeof(struct record_symbol),
     [RECORD_STREAM] = sizeof(struct record_stream),
+    [RECORD_STREAM_END] = sizeof(struct record_head),
     [RECORD_DETAIL] = sizeof(struct record_detail),
     [RECORD_PHASE] = sizeof(struct record_phase),
     [RECORD_LAUNCH] = sizeof(struct record_launch),
@@ -25,6 +31,11 @@ static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_DEVICE_COPY] = sizeof(struct record_device_copy),
     [RECORD_SPAN] = sizeof(struct record_span),
 };
+
+bool record_size_is_valid(unsigned type, size_t bytes) {
+    return type >= RECORD_THREAD && type < RECORD_TYPE_END && bytes >= smallest_record[type] &&
+           bytes <= RECORD_BYTES_MAX;
+}
 
 static const char *map_spool(struct reader *reader) {
     struct stat status;
@@ -64,7 +75,16 @@ const char *reader_open(struct reader *reader, const char *path) {
     return problem;
 }
 
+void reader_adopt(struct reader *reader, struct spool_header *spool, uint32_t chunk_count) {
+    memset(reader, 0, sizeof *reader);
+    reader->spool = spool;
+    reader->chunk_count = chunk_count;
+    reader->fd = -1;
+}
+
 void reader_close(struct reader *reader) {
+    if (reader->fd < 0)
+        return;
     munmap(reader->spool, spool_file_bytes(reader->chunk_count));
     close(reader->fd);
 }
@@ -72,7 +92,7 @@ void reader_close(struct reader *reader) {
 bool reader_program_is_alive(const struct reader *reader) {
     if (reader->spool->lock_held && flock(reader->fd, LOCK_SH | LOCK_NB) == 0)
         return false;
-    return reader->spool->pid > 0 && peer_is_alive(reader->spool->pid);
+    return peer_inspect(reader->spool->pid, NULL) != PEER_GONE;
 }
 
 /* Reads the head at the cursor. Past a bad one, the rest of what was published is unreadable. */
@@ -84,8 +104,7 @@ static bool read_head(struct reader *reader, uint32_t chunk, struct record_head 
     if (left >= sizeof *head) {
         memcpy(head, spool_chunk_data(reader->spool, chunk) + cursor->offset, sizeof *head);
         size_t bytes = (size_t)head->words * 8;
-        if (head->type >= RECORD_THREAD && head->type < RECORD_TYPE_END &&
-            bytes >= smallest_record[head->type] && bytes <= RECORD_BYTES_MAX && bytes <= left)
+        if (record_size_is_valid(head->type, bytes) && bytes <= left)
             return true;
     }
     reader->damaged = true;
@@ -93,16 +112,46 @@ static bool read_head(struct reader *reader, uint32_t chunk, struct record_head 
     return false;
 }
 
-static void recycle_if_spent(struct reader *reader, uint32_t index) {
+/* `sealed` is read first: once it is set, `used` is final. */
+static bool is_spent(const struct reader *reader, uint32_t index) {
     struct spool_chunk *chunk = &reader->spool->chunks[index];
-    /* `sealed` is read first: once it is set, `used` is final. */
-    if (!atomic_load_explicit(&chunk->sealed, memory_order_acquire) ||
-        atomic_load_explicit(&chunk->used, memory_order_relaxed) != reader->cursors[index].offset)
-        return;
-    reader->cursors[index] = (struct cursor){0};
-    atomic_store_explicit(&chunk->used, 0, memory_order_relaxed);
-    atomic_store_explicit(&chunk->sealed, 0, memory_order_relaxed);
-    spool_offer_chunk(reader->spool, index);
+    return atomic_load_explicit(&chunk->sealed, memory_order_acquire) &&
+           atomic_load_explicit(&chunk->used, memory_order_relaxed) == reader->cursors[index].offset;
+}
+
+uint32_t reader_count_spent(const struct reader *reader) {
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < reader->chunk_count; index++)
+        count += is_spent(reader, index);
+    return count;
+}
+
+/* We may be killed between any two of these steps. The chunk is emptied before its generation says
+ * so, or its records would be read twice. */
+void reader_recycle(struct reader *reader) {
+    for (uint32_t index = 0; index < reader->chunk_count; index++) {
+        if (!is_spent(reader, index))
+            continue;
+        struct spool_chunk *chunk = &reader->spool->chunks[index];
+        atomic_store(&chunk->used, 0);
+        uint32_t generation = atomic_fetch_add(&chunk->generation, 1) + 1;
+        reader->cursors[index] = (struct cursor){.generation = generation};
+        if (index >= CHUNKS_KEPT) {
+            chunk->backed = 0;
+            madvise(spool_chunk_data(reader->spool, index), SPOOL_CHUNK_BYTES, MADV_REMOVE);
+        }
+        atomic_store(&chunk->sealed, 0);
+        spool_offer_chunk(reader->spool, index);
+    }
+}
+
+void reader_resume(struct reader *reader) {
+    for (uint32_t index = 0; index < reader->chunk_count; index++) {
+        struct spool_chunk *chunk = &reader->spool->chunks[index];
+        uint32_t generation = atomic_load(&chunk->generation);
+        if (reader->cursors[index].generation != generation || atomic_load(&chunk->used) == 0)
+            reader->cursors[index] = (struct cursor){.generation = generation};
+    }
 }
 
 /* Moves to the chunk's next record. False if this round has none there. */
@@ -117,7 +166,6 @@ static bool advance(struct reader *reader, uint32_t chunk, uint64_t until_ticks,
         cursor->tid = head->id;
         cursor->offset += head->words * 8U;
     }
-    recycle_if_spent(reader, chunk);
     return false;
 }
 
@@ -154,13 +202,15 @@ static size_t begin_round(struct reader *reader, uint64_t until_ticks) {
     return count;
 }
 
-size_t reader_drain(struct reader *reader, uint64_t until_ticks, record_handler *handle,
+size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most, record_handler *handle,
                     void *context) {
     size_t handled = 0;
     for (size_t count = begin_round(reader, until_ticks); count > 0;) {
         uint32_t chunk = reader->heap[0];
         struct cursor *cursor = &reader->cursors[chunk];
         struct record_head head;
+        if (handled >= most && cursor->ticks != reader->record.head.ticks)
+            break;
         if (read_head(reader, chunk, &head)) {
             uint32_t bytes = head.words * 8U;
             memcpy(reader->record.bytes, spool_chunk_data(reader->spool, chunk) + cursor->offset,
@@ -168,6 +218,8 @@ size_t reader_drain(struct reader *reader, uint64_t until_ticks, record_handler 
             reader->record.head = head;
             reader->record.bytes[bytes] = '\0';
             cursor->offset += bytes;
+            if (head.ticks > reader->newest_ticks)
+                reader->newest_ticks = head.ticks;
             handle(context, cursor->tid, &reader->record);
             if (++handled % 256 == 0 || head.type == RECORD_DETAIL) /* symbols may take a while */
                 atomic_fetch_add_explicit(&reader->spool->progress, 1, memory_order_relaxed);

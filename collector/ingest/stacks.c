@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
+enum { STACKS_REMEMBERED = 20000 };
+
 struct file {
     char *path;
     int64_t seen_unix_ns;
@@ -137,6 +139,8 @@ static const struct resolved *resolve(struct stacks *stacks, struct file *file, 
 uint32_t stacks_store(struct stacks *stacks, const uint64_t *frames, size_t count) {
     if (count == 0)
         return 0;
+    if (keymap_count(&stacks->stored) >= STACKS_REMEMBERED)
+        keymap_clear(&stacks->stored, NULL);
     bool added;
     uint32_t *id = keymap_get(&stacks->stored, frames, count * sizeof *frames, &added);
     if (!added)

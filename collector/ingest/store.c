@@ -1,6 +1,6 @@
 #include "collector/ingest/store.h"
 
-#include <string.h>
+#include "collector/base/memory.h"
 
 enum { ROWS_BETWEEN_SIZE_CHECKS = 1024, LANES_REMEMBERED = 100000 };
 
@@ -25,23 +25,43 @@ uint32_t store_name(struct store *store, const char *name) {
     return *id;
 }
 
+static void take_up_names(struct store *store) {
+    sqlite3_stmt *row = db_query(store->db, "SELECT id, name FROM t_name WHERE name NOT NULL", NULL, NULL);
+    while (db_next(store->db, row)) {
+        const char *name = db_text(row, 1);
+        *(uint32_t *)keymap_get(&store->names, name, strlen(name), NULL) = (uint32_t)db_int(row, 0);
+    }
+    for (int i = 0; i < COPY_DIRECTION_END; i++)
+        store->direction_names[i] = store_name(store, directions[i]);
+    for (int i = 0; i < MEMORY_KIND_END; i++)
+        store->memory_names[i] = store_name(store, memories[i]);
+}
+
+static void start_batch(struct store *store, enum op_kind kind, const char *table, int columns) {
+    char *sql = concat("SELECT coalesce(max(id), 0) FROM ", table, NULL);
+    store->batches[kind] = (struct batch){
+        .db = store->db,
+        .table = table,
+        .columns = columns,
+        .last_id = db_value(store->db, sql, NULL),
+    };
+    free(sql);
+}
+
 void store_init(struct store *store, struct db *db, int64_t process, uint64_t max_bytes) {
     *store = (struct store){
         .db = db,
         .process = process,
         .max_bytes = max_bytes,
-        .rows_until_ns = UNKNOWN,
-        .batches = {[OP_LAUNCH] = {.db = db, .table = "t_launch", .columns = 10},
-                    [OP_COPY] = {.db = db, .table = "t_copy", .columns = 9},
-                    [OP_CALL] = {.db = db, .table = "t_call", .columns = 8}},
+        .rows_until_ns = db_value(db, "SELECT rows_until_ns FROM t_process WHERE id = ?", INTS(process)),
         .lanes = KEYMAP_OF(int64_t),
         .names = KEYMAP_OF(uint32_t),
     };
-    kernels_init(&store->kernels, db, process);
-    for (int i = 0; i < COPY_DIRECTION_END; i++)
-        store->direction_names[i] = store_name(store, directions[i]);
-    for (int i = 0; i < MEMORY_KIND_END; i++)
-        store->memory_names[i] = store_name(store, memories[i]);
+    start_batch(store, OP_LAUNCH, "t_launch", 10);
+    start_batch(store, OP_COPY, "t_copy", 9);
+    start_batch(store, OP_CALL, "t_call", 8);
+    kernels_init(&store->kernels, db, process, store->rows_until_ns != UNKNOWN);
+    take_up_names(store);
 }
 
 void store_free(struct store *store) {
@@ -70,11 +90,10 @@ static int64_t lane_id(struct store *store, const struct lane *lane) {
 static bool has_room(struct store *store, int64_t now_ns) {
     if (store->rows_until_ns == UNKNOWN && ++store->rows_unchecked == ROWS_BETWEEN_SIZE_CHECKS) {
         store->rows_unchecked = 0;
-        int64_t bytes = db_value(
-            store->db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
-            NULL);
-        if (bytes != UNKNOWN && (uint64_t)bytes >= store->max_bytes)
+        if ((uint64_t)db_bytes(store->db) >= store->max_bytes) {
             store->rows_until_ns = now_ns == UNKNOWN ? 0 : now_ns;
+            store->kernels.rows_stopped = true;
+        }
     }
     return store->rows_until_ns == UNKNOWN;
 }

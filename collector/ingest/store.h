@@ -32,6 +32,7 @@ struct store {
     struct copy_total copy_totals[COPY_DIRECTION_END][MEMORY_KIND_END];
 };
 
+/* Takes up whatever rows the trace has of the process already. */
 void store_init(struct store *store, struct db *db, int64_t process, uint64_t max_bytes);
 void store_free(struct store *store);
 

@@ -98,11 +98,3 @@ void handle_map_reset(struct handle_map *map) {
     map->table = NULL;
     pthread_mutex_init(&map->lock, NULL);
 }
-
-/* FNV-1a. */
-uint64_t handle_of_text(const char *text) {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash ? hash : 1;
-}

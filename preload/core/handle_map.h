@@ -83,6 +83,3 @@ void handle_map_remove_owned(struct handle_map *map, struct handle_owner owner);
 
 /* Empties a map that no other thread is using, even if its lock was held across a fork. */
 void handle_map_reset(struct handle_map *map);
-
-/* A hash of text, for use as a handle. */
-uint64_t handle_of_text(const char *text);

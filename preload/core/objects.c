@@ -1,5 +1,6 @@
 #include "preload/core/objects.h"
 
+#include "preload/core/fork_guard.h"
 #include "preload/core/handle_map.h"
 #include "preload/core/spool.h"
 
@@ -19,6 +20,13 @@ static unsigned long long unloads_seen;
 
 static _Atomic uintptr_t shim_begin;
 static _Atomic uintptr_t shim_end;
+
+static int visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument) {
+    int guard = fork_guard_enter();
+    int result = dl_iterate_phdr(visit, argument);
+    fork_guard_leave(guard);
+    return result;
+}
 
 static void record_object(const struct dl_phdr_info *info) {
     struct record_object record = {
@@ -73,7 +81,7 @@ static int visit_for_record(struct dl_phdr_info *info, size_t size, void *argume
 
 void objects_record_new(void) {
     bool first = true;
-    dl_iterate_phdr(visit_for_record, &first);
+    visit_objects(visit_for_record, &first);
 }
 
 void objects_forget(void) {
@@ -108,9 +116,9 @@ static int visit_for_search(struct dl_phdr_info *info, size_t size, void *argume
 }
 
 bool objects_find_named(const char *prefix, char path[PATH_MAX]) {
-    return dl_iterate_phdr(visit_for_search, &(struct search){.prefix = prefix, .path = path});
+    return visit_objects(visit_for_search, &(struct search){.prefix = prefix, .path = path});
 }
 
 bool objects_find_under(const char *part, char path[PATH_MAX]) {
-    return dl_iterate_phdr(visit_for_search, &(struct search){.part = part, .path = path});
+    return visit_objects(visit_for_search, &(struct search){.part = part, .path = path});
 }

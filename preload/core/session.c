@@ -1,5 +1,6 @@
 #include "preload/core/session.h"
 
+#include "preload/core/fork_guard.h"
 #include "preload/core/identity.h"
 #include "preload/core/message.h"
 #include "preload/core/objects.h"
@@ -7,10 +8,13 @@
 #include "preload/core/spawn.h"
 #include "preload/core/stacks.h"
 #include "schema/peer.h"
-#include "schema/trace_name.h"
+#include "schema/files.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 enum { PATIENCE_MS = 5000, POLL_MS = 20 };
 
@@ -74,25 +78,37 @@ static bool claim_trace(void) {
     return trace_number >= 0;
 }
 
-static bool start_collector(char *program) {
-    char spool_path[PATH_MAX + sizeof SPOOL_SUFFIX];
-    snprintf(spool_path, sizeof spool_path, "%s" SPOOL_SUFFIX, trace_path);
-    int error = spool_create(spool_path);
-    if (error) {
-        message_line("not recording: cannot create %s: %s", spool_path, strerror(error));
-        return false;
+/* A mapped page on some file systems can stall the program, or raise SIGBUS in it when space runs
+ * out. Those are the last resort. */
+static bool create_spool(struct spool_path *path) {
+    int first_error = 0;
+    for (int attempt = 0; attempt <= SPOOL_PLACES; attempt++) {
+        *path = spool_path_at(trace_path, attempt % SPOOL_PLACES);
+        if (attempt < SPOOL_PLACES &&
+            file_system_of(path->folder ? path->folder : trace_path) != FILE_SYSTEM_PLAIN)
+            continue;
+        int error = spool_create(path->text, config.max_mb << 20);
+        if (!error)
+            return true;
+        first_error = first_error ? first_error : error;
     }
-    spool->origin = clock_choose();
-    spool->ticks_are_tsc = clock_is_tsc;
-    spool->wants_summary = config.summary && !config.quiet;
-    spool->max_trace_bytes = config.max_mb << 20;
+    message_line("not recording: cannot create %s: %s", path->text, strerror(first_error));
+    return false;
+}
 
+static bool start_collector(char *program) {
+    struct spool_path path;
+    if (!create_spool(&path))
+        return false;
+    spool->wants_summary = config.summary && !config.quiet;
     collector = spawn_detached((char *[]){program, "collect", trace_path, NULL});
     if (collector < 0) {
         message_line("not recording: cannot start %s: %s", program, strerror(errno));
-        spool_discard(spool_path);
+        spool_discard(path.text);
+        return false;
     }
-    return collector > 0;
+    spool->collector_pid = collector;
+    return true;
 }
 
 static void open_session(void) {
@@ -135,11 +151,15 @@ static const char *await_trace(void) {
         if (progress != seen) {
             seen = progress;
             idle_ms = 0;
-        } else if (!peer_is_alive(collector) && atomic_load(&spool->state) == SPOOL_CLOSING) {
-            return "the collector ended early; try: accspy doctor";
-        } else if (idle_ms >= PATIENCE_MS) {
-            return "the collector is not responding";
+            continue;
         }
+        enum peer_state peer = peer_inspect(collector, NULL);
+        if (atomic_load(&spool->state) != SPOOL_CLOSING)
+            break;
+        if (peer != PEER_RUNNING)
+            return peer == PEER_GONE ? "the collector ended early" : "the collector is stopped";
+        if (idle_ms >= PATIENCE_MS)
+            return "the collector is not responding";
     }
     spool->message[sizeof spool->message - 1] = '\0';
     return atomic_load(&spool->state) == SPOOL_FINISHED ? NULL : spool->message;
@@ -152,10 +172,12 @@ static void close_session(int status, void *unused) {
     if (!session_is_recording() || spool->pid != getpid())
         return;
     atomic_store(&session_recording, false);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 
     const char *problem = await_trace();
     if (problem) {
-        message_line("%s is incomplete: %s", shown_trace_path(), problem);
+        message_line("%s is unfinished: %s; finish it with: accspy recover %s", shown_trace_path(),
+ problem, shown_trace_path());
         return;
     }
     if (spool->message[0])
@@ -173,6 +195,7 @@ static void close_session(int status, void *unused) {
 static void on_fork_in_child(void) {
     atomic_store(&session_recording, false);
     atomic_store(&started, ONCE_NEW);
+    fork_guard_reset();
     spool_forget();
     objects_forget();
     clock_mark_origin();
@@ -188,7 +211,7 @@ __attribute__((constructor)) static void on_load(void) {
     message_note_stderr();
     if (!getcwd(load_folder, sizeof load_folder))
         load_folder[0] = '\0';
-    pthread_atfork(NULL, NULL, on_fork_in_child);
+    pthread_atfork(fork_guard_close, fork_guard_reopen, on_fork_in_child);
     /* Registered before the loader's own handler, and so run after every library's destructors.
      * atexit would tie it to this library's turn among them. */
     on_exit(close_session, NULL);

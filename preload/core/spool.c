@@ -94,7 +94,7 @@ static bool lock_survived(const char *path) {
     return held;
 }
 
-int spool_create(const char *path) {
+int spool_create(const char *path, uint64_t max_trace_bytes) {
     chunk_count = chunks_allowed();
     if (chunk_count < FEWEST_CHUNKS)
         return EFBIG;
@@ -121,13 +121,20 @@ int spool_create(const char *path) {
         spool_discard(path);
         return ENOSPC;
     }
-    memcpy(spool->magic, SPOOL_MAGIC, sizeof spool->magic);
     spool->version = SPOOL_VERSION;
     spool->chunk_count = chunk_count;
     spool->pid = getpid();
     spool->lock_held = hide_from_children(mapping, bytes) && locked && lock_survived(path);
     for (uint32_t chunk = 0; chunk < chunk_count; chunk++)
         spool_offer_chunk(spool, chunk);
+    spool->origin = clock_choose();
+    spool->ticks_are_tsc = clock_is_tsc;
+    spool->rough_ns_per_tick = 1e6 / (double)clock_ticks_per_ms;
+    spool->origin_unix_ns = clock_read_ns(CLOCK_REALTIME) -
+                            (clock_read_ns(CLOCK_MONOTONIC) - spool->origin.monotonic_ns);
+    spool->max_trace_bytes = max_trace_bytes;
+    atomic_thread_fence(memory_order_release);
+    memcpy(spool->magic, SPOOL_MAGIC, sizeof spool->magic);
 
     if (!have_exit_key)
         have_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;

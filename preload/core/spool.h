@@ -24,7 +24,7 @@ extern _Thread_local struct thread thread __attribute__((tls_model("initial-exec
 extern struct spool_header *spool;
 
 /* Creates and maps the file. Returns 0 or an errno value. */
-int spool_create(const char *path);
+int spool_create(const char *path, uint64_t max_trace_bytes);
 
 /* Lets go of a spool that nothing was written to. */
 void spool_discard(const char *path);

@@ -1,5 +1,6 @@
 #include "preload/core/stacks.h"
 
+#include "preload/core/fork_guard.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
 #include "preload/core/session.h"
@@ -75,7 +76,9 @@ uint32_t stacks_capture(uint64_t frames[RECORD_FRAMES_MAX]) {
         unwinder = unwind = backtrace;
 
     void *addresses[RECORD_FRAMES_MAX + SHIM_FRAMES_MAX];
+    int guard = fork_guard_enter();
     int found = unwind(addresses, RECORD_FRAMES_MAX + SHIM_FRAMES_MAX);
+    fork_guard_leave(guard);
     uint32_t count = 0;
     for (int i = 0; i < found && count < RECORD_FRAMES_MAX; i++)
         if (!objects_is_shim((uintptr_t)addresses[i]))

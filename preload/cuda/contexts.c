@@ -136,7 +136,12 @@ void cuda_context_forget(CUcontext context) {
 }
 
 void cuda_stream_forget(CUstream stream) {
+    uint32_t id = (uint32_t)handle_get(HANDLE_STREAM, (uintptr_t)stream, 0);
+    if (!id)
+        return;
     handle_set(HANDLE_STREAM, (uintptr_t)stream, 0, 0, (struct handle_owner){0});
+    struct record_head end = {.type = RECORD_STREAM_END, .id = id, .ticks = clock_now()};
+    spool_write(&end, sizeof end, false);
 }
 
 static CUcontext known_primary(CUdevice device) {

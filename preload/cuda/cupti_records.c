@@ -2,6 +2,7 @@
 #include "preload/cuda/cupti_records.h"
 
 #include "preload/cuda/functions.h"
+#include "schema/hash.h"
 
 #include <stdlib.h>
 
@@ -62,7 +63,7 @@ static uint32_t symbol_of(struct reading *reading, const char *name) {
         return 0;
     size_t slot = handle_hash((uintptr_t)name, 0) % NAMES_CACHED;
     if (reading->names[slot].name != name) {
-        uint64_t key = handle_of_text(name);
+        uint64_t key = hash_text(name);
         uint64_t symbol = handle_get(HANDLE_TRACED_NAME, key, 0);
         if (!symbol)
             symbol = handle_add(HANDLE_TRACED_NAME, key, 0, cuda_symbol_define(name, 0),

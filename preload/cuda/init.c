@@ -53,10 +53,13 @@ bool cuda_attach(void) {
     if (!once_is_done(&cuda_attached)) {
         int saved_errno = errno;
         thread.inside = true;
+        int cancel_state;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
         if (once_begin(&cuda_attached)) {
             attach();
             once_finish(&cuda_attached);
         }
+        pthread_setcancelstate(cancel_state, NULL);
         thread.inside = false;
         errno = saved_errno;
     }

@@ -9,7 +9,7 @@
 
 static void check(const char *facts, const char *expected) {
     struct db db;
-    trace_create(&db, NULL);
+    trace_open_to_write(&db, NULL);
     db_script(&db, "INSERT INTO t_lane (process, tid, graph) VALUES (1, 7, 0), (1, 8, 0);"
                    "INSERT INTO t_kernel (id, process, name, warm_host_ns)"
                    " VALUES (1, 1, 'warm', 4000), (2, 1, 'once', NULL)");

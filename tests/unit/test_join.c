@@ -8,7 +8,7 @@ static struct join join;
 static struct op launch;
 
 static int set_up(void **unused) {
-    trace_create(&db, NULL);
+    trace_open_to_write(&db, NULL);
     db_script(&db, "BEGIN");
     store_init(&store, &db, 1, UINT64_MAX);
     join_init(&join, &store);

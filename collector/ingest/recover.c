@@ -1,0 +1,127 @@
+#include "collector/ingest/recover.h"
+
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+#include "collector/ingest/collect.h"
+#include "schema/files.h"
+#include "schema/peer.h"
+
+#include <errno.h>
+
+enum { POLL_MS = 10, PATIENCE_MS = 10000 };
+
+/* Waits while the spool's collector is at work, and then takes its place. Returns why it can't. */
+static char *take_over(struct spool_header *spool) {
+    uint32_t seen = atomic_load(&spool->progress);
+    for (int idle_ms = 0;; idle_ms += POLL_MS) {
+        int32_t pid = atomic_load(&spool->collector_pid);
+        enum peer_state state = pid == getpid() ? PEER_GONE : peer_inspect(pid, "accspy");
+        if (state == PEER_GONE && atomic_compare_exchange_strong(&spool->collector_pid, &pid, getpid()))
+            return NULL;
+        if (state == PEER_STOPPED || idle_ms > PATIENCE_MS)
+            return string_format("its collector, pid %d, is %s; let that go on, or kill it and try again",
+                                 (int)pid, state == PEER_STOPPED ? "stopped" : "held up");
+        usleep(POLL_MS * 1000);
+        if (atomic_load(&spool->progress) != seen)
+            idle_ms = 0;
+        seen = atomic_load(&spool->progress);
+    }
+}
+
+static bool is_finished(struct db *trace) {
+    return db_value(trace, "SELECT min(finished) FROM t_process", NULL) == 1;
+}
+
+static enum recovery finish_from(const char *path, struct reader *reader, char **message) {
+    struct db trace;
+    bool needed = trace_open_to_write(&trace, path) && !is_finished(&trace);
+    if (needed) {
+        collect_remains(&trace, reader);
+        *message = collect_describe_losses(&trace);
+    }
+    trace_seal(&trace, path, INT64_MAX);
+    db_close(&trace);
+    if (db_ok(&trace))
+        return needed ? RECOVERY_DONE : RECOVERY_NOT_NEEDED;
+    free(*message);
+    *message = xstrdup(trace.error);
+    return RECOVERY_FAILED;
+}
+
+/* A damaged spool is left where it is, as it may hold more than we could read. */
+static enum recovery recover_with_spool(const char *path, const char *spool_path,
+                                        struct reader *reader, char **message) {
+    struct spool_header *spool = reader->spool;
+    if (!atomic_load(&spool->closed_ticks) && reader_program_is_alive(reader)) {
+        *message = string_format("its program, pid %d, is still running", (int)spool->pid);
+        return RECOVERY_STILL_RUNNING;
+    }
+    *message = take_over(spool);
+    if (*message)
+        return RECOVERY_FAILED;
+    enum recovery result = finish_from(path, reader, message);
+    if (result == RECOVERY_DONE && reader->damaged) {
+        free(*message);
+        *message = string_format("%s is damaged, and the trace has only what could be read of it",
+                                 spool_path);
+        return RECOVERY_DONE_WITH_DAMAGE;
+    }
+    if (result != RECOVERY_FAILED)
+        unlink(spool_path);
+    return result;
+}
+
+/* A whole trace is only read, as it may be read-only, or not ours. */
+static enum recovery recover_with_no_spool(const char *path, struct reader *reader, char **message) {
+    struct db trace;
+    trace_open(&trace, path);
+    bool whole = is_finished(&trace) &&
+                 db_value(&trace, "SELECT journal_mode != 'wal' FROM pragma_journal_mode", NULL) == 1;
+    bool has_checkpoint =
+        db_value(&trace, "SELECT count(*) FROM sqlite_master WHERE name = 'r_checkpoint'", NULL) == 1;
+    if (!has_checkpoint && !is_finished(&trace))
+        db_fail(&trace, "its spool is gone, and it has nothing without that");
+    db_close(&trace);
+    if (!db_ok(&trace)) {
+        *message = xstrdup(trace.error);
+        return RECOVERY_FAILED;
+    }
+    if (whole)
+        return RECOVERY_NOT_NEEDED;
+
+    static struct spool_header empty;
+    empty.max_trace_bytes = UINT64_MAX;
+    reader_adopt(reader, &empty, 0);
+    reader->damaged = true;
+    enum recovery result = finish_from(path, reader, message);
+    if (result == RECOVERY_DONE)
+        *message = reconcat(*message, "its spool was not found, so ", *message, NULL);
+    return result;
+}
+
+enum recovery recover_trace(const char *path, char **message) {
+    *message = NULL;
+    char *real_path = realpath(path, NULL);
+    if (!real_path) {
+        *message = xstrdup(strerror(errno));
+        return RECOVERY_FAILED;
+    }
+    struct reader *reader = xmalloc(sizeof *reader);
+    struct spool_path spool_path;
+    bool found = spool_path_find(real_path, &spool_path);
+    const char *problem = found ? reader_open(reader, spool_path.text) : NULL;
+
+    enum recovery result = RECOVERY_FAILED;
+    if (found && !problem) {
+        result = recover_with_spool(real_path, spool_path.text, reader, message);
+        reader_close(reader);
+    } else if (found && access(spool_path.text, F_OK) == 0) {
+        *message = string_format("%s: %s; remove it to finish the trace with what it has",
+                                 spool_path.text, problem);
+    } else { /* there was none, or its collector has just finished with it */
+        result = recover_with_no_spool(real_path, reader, message);
+    }
+    free(reader);
+    free(real_path);
+    return result;
+}
