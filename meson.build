@@ -40,14 +40,14 @@ subdir('collector')
 # Both are made here, so that they lie side by side in the build folder. The shim is loaded into
 # programs that have no sanitizer runtime, and so never gets one.
 unsanitized = ['b_sanitize=none']
-shim = shared_library(
-  'accspy', shim_sources,
-  dependencies: shim_dependencies,
-  gnu_symbol_visibility: 'hidden',
-  link_args: ['-Wl,--version-script=' + wrappers[1].full_path(), '-Wl,-z,now,-z,nodelete'],
-  link_depends: wrappers[1],
-  override_options: unsanitized,
-  install: true,
+shim_options = {
+  'dependencies': shim_dependencies,
+  'gnu_symbol_visibility': 'hidden',
+  'link_args': ['-Wl,--version-script=' + wrappers[1].full_path(), '-Wl,-z,now,-z,nodelete'],
+  'link_depends': wrappers[1],
+}
+shared_library(
+  'accspy', shim_sources, override_options: unsanitized, install: true, kwargs: shim_options,
 )
 command = executable('accspy', cli_sources, dependencies: collector, install: true)
 

@@ -34,6 +34,7 @@ shim_sources = [schema_sources, wrappers[0]] + files(
   'core/lookup.c',
   'core/message.c',
   'core/objects.c',
+  'core/sanitizers.c',
   'core/session.c',
   'core/spawn.c',
   'core/spool.c',

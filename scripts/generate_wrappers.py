@@ -13,6 +13,7 @@ from pathlib import Path
 
 STREAM_SUFFIXES = ("_ptsz", "_ptds")
 PER_THREAD_SINCE = 7000
+OTHER_EXPORTS = ("dlsym", "__asan_default_options", "__tsan_default_suppressions")
 
 
 @dataclass
@@ -20,6 +21,7 @@ class Library:
     prefix: str
     result_type: str
     absent_result: str
+    copies: str = "one"
 
 
 @dataclass
@@ -166,6 +168,7 @@ static {library.result_type} handed_{hook.name}({call.parameters()}) {{
 def write_table_row(hook: Hook) -> str:
     call = hook.call
     flags = ["HOOK_PER_THREAD_STREAM"] * hook.per_thread + ["HOOK_STARTS_DEVICE_WORK"] * call.device
+    flags += ["HOOK_PER_CALLER"] * (call.library.copies == "several")
     version = max(call.version, PER_THREAD_SINCE) if hook.per_thread else call.version
     return (
         f'    {{"{hook.name}", "{call.family}", "{call.library.prefix}", {version}, '
@@ -192,7 +195,7 @@ def main() -> None:
         f"const size_t hook_count = {len(hooks)};",
     ]
     source.write_text("\n".join(parts) + "\n")
-    names = "".join(f"    {name};\n" for name in ["dlsym", *(hook.name for hook in hooks)])
+    names = "".join(f"    {name};\n" for name in [*OTHER_EXPORTS, *(hook.name for hook in hooks)])
     exports.write_text(f"{{\n  global:\n{names}  local:\n    *;\n}};\n")
 
 

@@ -10,6 +10,8 @@ from support import ROOT, Workspace  # noqa: E402
 def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", help="the Meson build folder to test")
     parser.addoption("--programs", help="a folder that tests/gpu/Makefile has filled already")
+    parser.addoption("--kills", type=int, default=20, help="runs of the random-kill test")
+    parser.addoption("--python-suite", action="store_true", help="run Python's own tests too")
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,9 @@
+add_languages('cpp', native: false)
+
 subdir('standin')
-subdir('e2e/programs')
 subdir('unit')
+subdir('unoptimised')
+subdir('e2e/programs')
+if get_option('fuzz')
+  subdir('fuzz')
+endif

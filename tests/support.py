@@ -8,6 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+# Older sanitizer runtimes can't start with every address layout that newer kernels choose.
+FIXED_LAYOUT = ("setarch", "x86_64", "-R")
 US = 1_000
 MS = 1_000_000
 
@@ -98,7 +100,7 @@ class Workspace:
             capture_output=True,
             encoding="utf-8",
             errors="surrogateescape",
-            timeout=240,
+            timeout=600,
         )
         assert self.last.returncode == status, self.last.stdout + self.last.stderr
         return self.last

@@ -69,7 +69,7 @@ bool trace_open_to_write(struct db *db, const char *path) {
         return false;
     /* The trace has to outlive a crash of the program or of us, not a power cut. */
     db_script(db, "PRAGMA synchronous = OFF");
-    if (db_value(db, "PRAGMA page_count", NULL) != 0)
+    if (db_value(db, "SELECT count(*) FROM sqlite_master", NULL) != 0)
         return check_format(db);
 
     char *marks = string_format("PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"

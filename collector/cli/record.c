@@ -129,10 +129,13 @@ static bool deliver(const struct recording *recording) {
         char shown[PATH_MAX * 2]; /* in the folder as the user named it */
         snprintf(shown, sizeof shown, "%.*s%s", (int)(lbasename(wanted) - wanted), wanted,
                  lbasename(path));
-        if (recording->config.summary)
+        const char *numbered = number ? " (numbered, as the name asked for was taken)" : "";
+        if (recording->config.summary) {
             print_summary(shown);
-        cli_say("wrote %s%s%s", shown, number ? " (numbered, as the name asked for was taken)" : "",
-                recording->config.summary ? "" : "; read it with: accspy report");
+            cli_say("wrote %s%s", shown, numbered);
+        } else {
+            cli_say("wrote a trace%s; read it with: accspy report %s", numbered, shown);
+        }
     }
     return moved;
 }
@@ -148,7 +151,8 @@ static void conclude(struct recording *recording) {
         cli_say("%zu of the processes still run, or failed; their traces are in %s",
                 run->unfinished, recording->folder);
     else if (run->started && run->traces.count == 0 && !recording->config.quiet)
-        cli_say("%s made no accelerator call, so there is no trace", recording->command[0]);
+        cli_say("no accelerator call was seen from %s, so there is no trace (those of a static or setuid"
+ " program, or of one that drops LD_PRELOAD, can't be seen)", recording->command[0]);
     runner_clean_up(run, recording->folder);
 }
 

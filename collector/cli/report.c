@@ -74,7 +74,7 @@ static int run(int count, char **arguments) {
     ok = ok && inputs_open(&inputs, &db, MERGE_SUMMARIES);
     if (ok) {
         write_chosen(
-            &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout},
+            &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout, count - optind == 1 && inputs.count > 1 ? arguments[optind] : NULL},
             &choices);
         ok = db_ok(&db);
         if (!ok)
@@ -92,7 +92,7 @@ const struct command report_command = {
     "Shows what was paid once, by cause; each kernel's first and warm times; and the copies.\n"
     "A folder stands for the traces in it. With no TRACE, takes the newest one here.\n\n"
     "  --top N         show the N costliest kernels (default 12)\n"
-    "  --all           show every kernel, as json and csv always do\n"
+    "  --all           show every kernel, as json, csv and --table always do\n"
     "  --format FORMAT text (default), json or csv\n"
     "  --table NAME    only one table, with raw figures: processes, causes, kernels, copies or\n"
     "                  overhead (for csv, the default is kernels)\n",

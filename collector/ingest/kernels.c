@@ -28,6 +28,7 @@ struct kernel {
     uint32_t last_shape_id;
     uint32_t first_shape_id;
     uint32_t first_stack;
+    int64_t first_start_ns;
     bool shapes_vary;
 
     bool is_changed;
@@ -119,14 +120,19 @@ static struct ordinal *ordinal_in(struct kernel *kernel, uint32_t context) {
 
 int64_t kernels_count(struct op *launch) {
     struct kernel *kernel = launch->kernel;
-    launch->first = kernel->launches++ == 0;
+    /* A graph's nodes may be reported after launches that came later. */
+    launch->first = kernel->launches++ == 0 ||
+                    (launch->lane.graph && launch->start_ns < kernel->first_start_ns);
     if (launch->first) {
+        kernel->shapes_vary |= kernel->launches > 1 && launch->shape != kernel->first_shape_id;
+        kernel->host.first_ns = kernel->gpu.first_ns = UNKNOWN;
+        kernel->first_start_ns = launch->start_ns;
         kernel->first_shape_id = launch->shape;
         kernel->first_stack = launch->stack;
     }
     kernel->shapes_vary |= launch->shape != kernel->first_shape_id;
     int64_t ordinal = ++ordinal_in(kernel, launch->lane.context)->last;
-    launch->cold |= ordinal == 1;
+    launch->cold |= ordinal == 1 || launch->first;
     return ordinal;
 }
 
@@ -135,7 +141,7 @@ static void add_time(struct timing *timing, const struct op *launch, int64_t ns,
         return;
     timing->total_ns += ns * weight;
     timing->count += weight;
-    if (launch->first)
+    if (launch->first && launch->start_ns == launch->kernel->first_start_ns)
         timing->first_ns = ns;
     if (!launch->cold)
         quantiles_add(&timing->warm, ns, weight);

@@ -11,6 +11,7 @@ struct report {
     size_t path_count;
     size_t kernel_limit; /* for text; the other formats have every kernel */
     FILE *out;
+    const char *folder; /* that stands for all the traces, or NULL */
 };
 
 void report_write_text(const struct report *report);

@@ -94,7 +94,7 @@ static void write_overhead(const struct report *report) {
     int64_t ns = db_value(report->db, "SELECT sum(duration_ns) FROM overhead", NULL);
     if (ns != UNKNOWN)
         fprintf(report->out,
-                "\naccspy's own recorded work took %s, and is in none of these figures.\n",
+                "\naccspy's own recorded work took %s, and is taken out of the costs above.\n",
                 figure_time(ns).text);
 }
 
@@ -104,13 +104,15 @@ static void write_next_step(const struct report *report) {
         fputs("\nNext, to see how to get device times:\n  accspy doctor\n", report->out);
         return;
     }
-    char *quoted = text_quote(report->paths[0]);
+    const char *input = report->folder ? report->folder : report->paths[0];
+    char *quoted = text_quote(input);
     char *path = text_printable(quoted);
     fprintf(report->out,
-            "\nNext, for the evidence behind the largest costs:\n"
+            "\nNext, for the evidence behind the largest costs%s:\n"
             "  accspy query %s%s \\\n"
             "    'select cause, duration_ns, evidence from cold_costs order by 2 desc limit 10'\n",
-            report->paths[0][0] == '-' ? "./" : "", path);
+            report->path_count > 1 && !report->folder ? " in the first trace" : "",
+ input[0] == '-' ? "./" : "", path);
     free(path);
     free(quoted);
 }

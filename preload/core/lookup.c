@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <stdlib.h>
 
 #define OLDEST_GLIBC "GLIBC_2.2.5"
 
@@ -43,12 +42,22 @@ void *lookup_loaded(const char *prefix) {
     return objects_find_named(prefix, path) ? lookup_open(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
-static int compare_hook(const void *name, const void *hook) {
-    return strcmp(name, ((const struct hook *)hook)->name);
-}
-
+/* With no strcmp or bsearch: a sanitizer intercepts those, and calls dlsym to find the real ones. */
 const struct hook *hook_find(const char *name) {
-    return bsearch(name, hooks, hook_count, sizeof *hooks, compare_hook);
+    for (size_t low = 0, high = hook_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        const unsigned char *wanted = (const unsigned char *)name;
+        const unsigned char *held = (const unsigned char *)hooks[middle].name;
+        while (*wanted && *wanted == *held)
+            wanted++, held++;
+        if (*wanted == *held)
+            return &hooks[middle];
+        if (*wanted < *held)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return NULL;
 }
 
 void *hook_hand_out(const struct hook *hook, void *real) {
@@ -90,7 +99,8 @@ void *hook_resolve_next(size_t index, const void *caller) {
         void *library = lookup_loaded(hook->library);
         next = library ? lookup_symbol(library, hook->name) : NULL;
     }
-    hook_targets[index].next = next;
+    if (!(hook->flags & HOOK_PER_CALLER))
+        hook_targets[index].next = next;
     errno = saved_errno;
     return next;
 }

@@ -186,9 +186,11 @@ static void close_session(int status, void *unused) {
         return;
     spool->summary[sizeof spool->summary - 1] = '\0';
     message_text(spool->summary);
-    message_line("wrote %s%s%s", shown_trace_path(),
-                 trace_number ? " (numbered, as the name asked for was taken)" : "",
-                 spool->summary[0] ? "" : "; read it with: accspy report");
+    const char *numbered = trace_number ? " (numbered, as the name asked for was taken)" : "";
+    if (spool->summary[0])
+        message_line("wrote %s%s", shown_trace_path(), numbered);
+    else
+        message_line("wrote a trace%s; read it with: accspy report %s", numbered, shown_trace_path());
 }
 
 /* A forked child that uses an accelerator gets a trace of its own. */

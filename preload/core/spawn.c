@@ -26,6 +26,10 @@
 #define SYS_close_range 436
 #endif
 
+/* glibc's other name for clone(). ThreadSanitizer takes a call by the usual one for a fork, and
+ * then wipes its own state, which the child shares with us. */
+extern int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
+
 enum { STACK_BYTES = 64 << 10 };
 
 struct plan {
@@ -61,7 +65,7 @@ static int run_go_between(void *argument) {
     const uint64_t default_action[4] = {0};
     syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
 
-    pid_t pid = clone(run_program, plan->program_stack + STACK_BYTES,
+    pid_t pid = __clone(run_program, plan->program_stack + STACK_BYTES,
                       CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
     if (pid < 0)
         plan->error = errno;
@@ -101,7 +105,7 @@ static void carry_out(struct plan *plan) {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t go_between = clone(run_go_between, plan->go_between_stack + STACK_BYTES,
+    pid_t go_between = __clone(run_go_between, plan->go_between_stack + STACK_BYTES,
                              CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
     if (go_between < 0)
         plan->error = errno;

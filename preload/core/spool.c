@@ -133,7 +133,7 @@ int spool_create(const char *path, uint64_t max_trace_bytes) {
     spool->origin_unix_ns = clock_read_ns(CLOCK_REALTIME) -
                             (clock_read_ns(CLOCK_MONOTONIC) - spool->origin.monotonic_ns);
     spool->max_trace_bytes = max_trace_bytes;
-    atomic_thread_fence(memory_order_release);
+    atomic_signal_fence(memory_order_release); /* killed sooner, we leave no spool */
     memcpy(spool->magic, SPOOL_MAGIC, sizeof spool->magic);
 
     if (!have_exit_key)

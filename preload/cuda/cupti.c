@@ -8,10 +8,11 @@
 #include "preload/cuda/cupti_records.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 
-enum { FLUSH_PERIOD_MS = 500, CALLBACK_ID_LIMIT = 2048 };
+enum { FLUSH_PERIOD_MS = 500, EXIT_PATIENCE_MS = 5000, INTERRUPTED_PATIENCE_MS = 300, CALLBACK_ID_LIMIT = 2048 };
 
 static const CUpti_ActivityKind activity_kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, /* first: without it there is no point */
@@ -26,6 +27,9 @@ enum { ACTIVITY_KIND_COUNT = sizeof activity_kinds / sizeof *activity_kinds };
 static once_state started;
 static _Atomic bool tracing;
 static _Atomic bool program_has_cupti;
+static _Atomic bool past_last_flush;
+static sem_t exit_began;
+static sem_t exit_flushed;
 static bool inherited;
 static CUpti_SubscriberHandle subscriber;
 
@@ -41,8 +45,12 @@ static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, C
                                     const void *data) {
     (void)unused;
     (void)id;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        thread.correlation = ((const CUpti_CallbackData *)data)->correlationId;
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API)
+        return;
+    thread.correlation = ((const CUpti_CallbackData *)data)->correlationId;
+    if (atomic_load_explicit(&past_last_flush, memory_order_relaxed) &&
+        atomic_exchange(&past_last_flush, false) && session_is_recording())
+        spool_print(RECORD_TIMING, TIMING_STOPPED, "the program was exiting");
 }
 
 static void enable_callbacks(void) {
@@ -62,32 +70,50 @@ static void promise_zeroed_buffers(uint8_t zeroed) {
     cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &bytes, &zeroed);
 }
 
-/* Not forced, which would lose the end times of running kernels. */
+static struct timespec deadline_in(long ms) {
+    int64_t ns = clock_read_ns(CLOCK_MONOTONIC) + ms * 1000000;
+    return (struct timespec){ns / 1000000000, ns % 1000000000};
+}
+
+static bool await(sem_t *signal, long ms) {
+    struct timespec deadline = deadline_in(ms);
+    while (sem_clockwait(signal, CLOCK_MONOTONIC, &deadline) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+/* Only the last flush is forced, as that loses the end times of running kernels. */
 static void *flush_regularly(void *unused) {
     (void)unused;
     thread.inside = true;
     pthread_setname_np(pthread_self(), "accspy-flush");
-    while (cupti_is_tracing()) {
+    for (bool last = false; !last && cupti_is_tracing();) {
         cupti_buffers_refill();
-        nanosleep(&(struct timespec){.tv_nsec = FLUSH_PERIOD_MS * 1000000L}, NULL);
+        last = await(&exit_began, FLUSH_PERIOD_MS);
         pthread_mutex_lock(&flush_lock);
         if (cupti_is_tracing())
-            cupti.flush(0);
+            cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         pthread_mutex_unlock(&flush_lock);
     }
+    sem_post(&exit_flushed);
     return NULL;
 }
 
 /* With every signal blocked, so that none of the program's is delivered to it. */
-static void start_flusher(void) {
+static bool start_flusher(void) {
+    sem_init(&exit_began, 0, 0);
+    sem_init(&exit_flushed, 0, 0);
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t flusher;
-    if (pthread_create(&flusher, NULL, flush_regularly, NULL) == 0)
+    bool running = pthread_create(&flusher, NULL, flush_regularly, NULL) == 0;
+    if (running)
         pthread_detach(flusher);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return running;
 }
 
 /* The next client gets none of our buffers, and none of our settings. */
@@ -100,31 +126,34 @@ static void hand_back(void) {
     promise_zeroed_buffers(0);
 }
 
-static void stop(bool for_another_client) {
-    if (!cupti_is_tracing() || !session_is_recording() || spool->pid != getpid())
-        return;
-    int saved_errno = errno;
-    bool was_inside = thread.inside;
-    thread.inside = true;
+static bool is_ours_to_stop(void) {
+    return cupti_is_tracing() && session_is_recording() && spool->pid == getpid();
+}
+
+static void stop_for_another_client(void) {
     uint64_t start_ticks = clock_now();
     pthread_mutex_lock(&flush_lock);
     if (cupti_is_tracing()) {
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        if (for_another_client) {
-            hand_back();
-            spool_print(RECORD_TIMING, TIMING_STOPPED,
-                        "the program's own profiler took over CUPTI");
-        }
+        hand_back();
+        spool_print(RECORD_TIMING, TIMING_STOPPED, "the program's own profiler took over CUPTI");
         atomic_store(&tracing, false);
     }
     pthread_mutex_unlock(&flush_lock);
     spool_write_overhead(OVERHEAD_DEVICE_TRACER, start_ticks, clock_now() - start_ticks);
-    thread.inside = was_inside;
-    errno = saved_errno;
 }
 
+/* The flusher does it, and may never finish: this may be a signal handler's exit(), on a thread that
+ * was interrupted inside CUPTI. */
 static void on_exit_flush(void) {
-    stop(false);
+    if (!is_ours_to_stop())
+        return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    sem_post(&exit_began);
+    await(&exit_flushed, thread.inside ? INTERRUPTED_PATIENCE_MS : EXIT_PATIENCE_MS);
+    atomic_store(&past_last_flush, true);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 static CUptiResult subscribe(void) {
@@ -171,9 +200,14 @@ static void begin_tracing(void) {
         return;
     }
     atomic_store(&tracing, true);
+    if (!start_flusher()) {
+        hand_back();
+        atomic_store(&tracing, false);
+        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "no thread could be started to flush CUPTI");
+        return;
+    }
     spool_print(RECORD_TIMING, TIMING_FULL, "%s", "");
     atexit(on_exit_flush); /* after the driver's and CUPTI's handlers, so that it runs before */
-    start_flusher();
 }
 
 void cupti_record_plan(void) {
@@ -187,7 +221,10 @@ void cupti_record_plan(void) {
 void cupti_start(void) {
     if (config.gpu == GPU_OFF || inherited || !once_begin(&started))
         return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     begin_tracing();
+    pthread_setcancelstate(cancel_state, NULL);
     once_finish(&started);
 }
 
@@ -197,7 +234,13 @@ void cupti_stand_aside(void) {
     atomic_store(&program_has_cupti, true);
     if (atomic_load(&started) == ONCE_RUNNING)
         once_begin(&started); /* waits */
-    stop(true);
+    if (!is_ours_to_stop())
+        return;
+    int saved_errno = errno;
+    thread.inside = true;
+    stop_for_another_client();
+    thread.inside = false;
+    errno = saved_errno;
 }
 
 void cupti_forget(void) {

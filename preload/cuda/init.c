@@ -10,6 +10,7 @@ once_state cuda_attached;
 struct handle_map cuda_handles = HANDLE_MAP_INIT;
 
 static _Atomic bool driver_started;
+static _Atomic uint64_t calls_missed; /* by threads that gave up waiting for the first */
 
 static void on_fork_in_child(void) {
     atomic_store(&cuda_attached, ONCE_NEW);
@@ -58,7 +59,11 @@ bool cuda_attach(void) {
         if (once_begin(&cuda_attached)) {
             attach();
             once_finish(&cuda_attached);
+        } else if (!once_is_done(&cuda_attached)) {
+            atomic_fetch_add(&calls_missed, 1);
         }
+        if (once_is_done(&cuda_attached) && session_is_recording())
+            atomic_fetch_add(&spool->lost_records, atomic_exchange(&calls_missed, 0));
         pthread_setcancelstate(cancel_state, NULL);
         thread.inside = false;
         errno = saved_errno;

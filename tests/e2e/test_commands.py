@@ -14,7 +14,7 @@ def trace(here):
     return here.trace(here.programs / "launcher", 1, 3, ACCSPY_OUTPUT="file:t?.sqlite")
 
 
-@pytest.mark.parametrize("command", ["record", "report", "query", "doctor"])
+@pytest.mark.parametrize("command", ["record", "report", "query", "recover", "doctor"])
 def test_help(here, command):
     assert f"  {command} " in here.accspy("--help").stdout
     assert here.accspy(command, "--help").stdout.startswith(f"usage: accspy {command} ")
@@ -109,7 +109,7 @@ def test_record_puts_every_process_in_one_trace(here):
     line = f"{app} 1 2; {app} 2 5 & {here.programs / 'copier'} >/dev/null; wait; echo out; exit 3"
     process = here.accspy("record", "-o", "100%.sqlite", "--", "sh", "-c", line, status=3)
     assert process.stdout == "out\n"
-    assert process.stderr == "accspy: wrote 100%.sqlite; read it with: accspy report\n"
+    assert process.stderr == "accspy: wrote a trace; read it with: accspy report 100%.sqlite\n"
     assert here.files() == ["100%.sqlite"]
 
     trace = Trace(here.folder / "100%.sqlite")
@@ -153,7 +153,7 @@ def test_record_exits_as_the_command_did(here):
     assert "cannot run nope" in here.accspy("record", "nope", status=127).stderr
     assert "Permission denied" in here.accspy("record", "/etc/passwd", status=126).stderr
     assert here.files() == []
-    here.accspy("record", "-o", "t", here.programs / "guest", "gets_killed", status=-signal.SIGKILL)
+    here.accspy("record", "-o", "t", *here.steady(1, 3, ending="kill"), status=-signal.SIGKILL)
     assert Trace(here.folder / "t").value("select launches from kernels") == 3
 
 

@@ -162,3 +162,15 @@ def test_allocations_keep_their_sizes(here):
         ("cuMemAlloc", 1 << 33),
         ("cuMemFree", None),
     ]
+
+
+def test_a_node_that_is_reported_late_can_still_be_the_first_launch(here):
+    script = """
+        import time
+        start(); kernel, stream = find(load(), "k"), make("cuStreamCreate", 0)
+        call("cuGraphLaunch", capture(stream, lambda: launch(kernel, 50, stream=stream)), stream)
+        launch(kernel, 2, times=2)
+        time.sleep(1.5)
+    """
+    trace = here.script(script, STANDIN_RECORDS_LATE=1)
+    assert trace.tuples("select first_gpu_ns, warm_gpu_ns, grid_x from kernels") == [(50032, 2032, 50)]

@@ -1,11 +1,14 @@
 """The program can't tell that we are there."""
 
-import shutil
-import signal
-
 import pytest
 
-from support import Trace, eventually
+from support import FIXED_LAYOUT, Trace
+
+
+@pytest.fixture(autouse=True, params=["optimised", "-O0"])
+def each_build_of_the_shim(here, request):
+    if request.param == "-O0":
+        here.shim = here.build / "tests/unoptimised/libaccspy.so"
 
 
 def unchanged(here, hazard, **settings):
@@ -73,6 +76,7 @@ def test_a_child_that_ran_no_fork_handlers_leaves_our_trace_alone(here):
 def test_launches_from_exit_handlers_and_destructors(here):
     unchanged(here, "launches_during_exit")
     assert launches_by_trace(here) == [[1, 1, 1]]
+    assert "the program was exiting" in " ".join(here.accspy("report").stdout.split())
 
 
 def test_ten_thousand_short_threads(here):
@@ -85,28 +89,47 @@ def test_a_burst_of_a_million_launches_is_kept_whole(here):
     assert trace.tuples("select count(*), max(ordinal) from launches") == [(10**6, 10**6)]
 
 
-def test_a_killed_program_leaves_what_it_did(here):
-    here.preloaded(here.programs / "guest", "gets_killed", status=-signal.SIGKILL)
-    eventually(lambda: len(here.files()) == 1)
-    trace = Trace(here.folder / here.files()[0])
-    trace.check()
-    assert trace.tuples("select complete, (select count(*) from launches) from processes") == [
-        (0, 3)
-    ]
-    assert "did not exit normally" in here.accspy("report").stdout
+def test_runpath_unwinding_and_the_programs_own_sqlite(here):
+    assert unchanged(here, "opens_plugins") == "unwound at a throw\nunwound at pthread_exit\n1 1\n"
 
 
-def test_an_unwritable_path_gets_one_warning(here):
-    process = here.preloaded(here.programs / "launcher", 1, 3, ACCSPY_OUTPUT="no/such/t.sqlite")
-    assert process.stderr == (
-        "accspy: not recording: cannot create no/such/t.sqlite: No such file or directory\n"
-    )
+def test_signal_handlers_and_who_gets_a_signal(here):
+    assert unchanged(here, "keeps_signals").endswith(" 1\n")
 
 
-def test_a_missing_collector_gets_one_warning(here, tmp_path):
-    process = here.run(
-        here.programs / "launcher", 1, 3, LD_PRELOAD=shutil.copy(here.shim, tmp_path)
-    )
-    (warning,) = process.stderr.splitlines()
-    assert "not recording: the accspy command" in warning
-    assert here.files() == []
+def test_the_collector_holds_no_pipe_open(here):
+    assert unchanged(here, "closes_its_pipe") == "0\n"
+
+
+def test_the_first_caller_is_cancelled(here):
+    unchanged(here, "first_caller_is_cancelled")
+    assert launches_by_trace(here) == [[1]]
+
+
+def test_the_first_call_races_a_constructor_that_holds_the_loaders_lock(here):
+    trace = here.trace(here.programs / "guest", "first_call_races_a_constructor")
+    traced = trace.value("select count(*) from calls")
+    assert traced + trace.value("select lost_records from processes") == 201
+
+
+def test_a_fork_while_another_thread_takes_stacks(here):
+    settings = {"ACCSPY_STACKS": "all", "ACCSPY_GPU": "off", "ACCSPY_MAX_MB": 1}
+    assert unchanged(here, "forks_while_another_thread_unwinds", **settings) == "0\n"
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_program_built_with_a_sanitizer(here, sanitizer):
+    options = here.env["ASAN_OPTIONS"].replace("verify_asan_link_order=0", "detect_leaks=0")
+    program = here.programs / f"launcher_{sanitizer}"
+    trace = here.trace(*FIXED_LAYOUT, program, 1, 3, ASAN_OPTIONS=options)
+    assert trace.value("select count(gpu_ns) from launches") == 3
+
+
+def test_each_caller_reaches_its_own_copy_of_cupti(here):
+    clients = [str(here.programs / f"libclient_{name}.so") for name in ("other", "13")]
+    script = f"print([ctypes.CDLL(path).enable() for path in {clients}])"
+    assert here.preloaded(*here.python(script)).stdout == "[12, 0]\n"
+
+
+def test_a_cuda_library_is_not_needed_by_children(here):
+    assert here.preloaded("sh", "-c", "ls; exit 5", status=5, LD_LIBRARY_PATH="").stderr == ""

@@ -18,7 +18,7 @@ def test_the_trace_is_whole_when_the_program_exits(here, app):
     shell = here.preloaded("sh", "-c", line)
     assert shell.stdout.startswith("1|transpose(float*, float const*)|3|")
     (name,) = here.files()
-    assert shell.stderr == f"accspy: wrote {name}; read it with: accspy report\n"
+    assert shell.stderr == f"accspy: wrote a trace; read it with: accspy report {name}\n"
     assert stat.S_IMODE((here.folder / name).stat().st_mode) == 0o600
 
     trace = Trace(here.folder / name)
@@ -48,7 +48,7 @@ def test_an_existing_file_is_never_overwritten(here, app):
     (here.folder / "run.sqlite").write_text("mine")
     (here.folder / "run-1.sqlite").symlink_to("elsewhere")
     assert here.trace(*app, ACCSPY_OUTPUT="run.sqlite").path.name == "run-2.sqlite"
-    assert "wrote run-2.sqlite (numbered" in here.last.stderr
+    assert "was taken); read it with: accspy report run-2.sqlite" in here.last.stderr
     assert (here.folder / "run.sqlite").read_text() == "mine"
     assert "elsewhere" not in here.files()
 
@@ -91,6 +91,12 @@ def test_only_cudas_own_settings_are_kept(here, app):
     meta = dict(trace.tuples("select key, value from meta"))
     assert (meta["CUDA_CACHE_DISABLE"], meta["module_loading"]) == ("1", "lazy")
     assert b"hunter2" not in trace.path.read_bytes()
+
+
+def test_ever_new_sizes_do_not_grow_the_trace_past_the_limit(here):
+    trace = here.trace(*here.steady(1, 100_000), ACCSPY_MAX_MB=1, ACCSPY_GPU="off")
+    assert trace.path.stat().st_size < 1.2 * 2**20
+    assert trace.tuples("select launches, shapes_vary from kernels") == [(100_000, 1)]
 
 
 def test_past_the_size_limit_rows_stop_and_totals_go_on(here):

@@ -7,3 +7,15 @@ test(
   'handle_map',
   executable('test_handle_map', 'test_handle_map.c', '../../preload/core/handle_map.c', kwargs: unit),
 )
+test(
+  'spool',
+  executable(
+    'test_spool', 'test_spool.c', '../../collector/ingest/reader.c', '../../preload/core/clock.c',
+    '../../preload/core/spool.c', '../../schema/peer.c',
+    include_directories: root,
+    dependencies: [cmocka, threads],
+    c_args: ['-fsanitize=thread', '-Wno-unused-parameter'],
+    link_args: '-fsanitize=thread',
+    override_options: unsanitized,
+  ),
+)

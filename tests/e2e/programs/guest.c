@@ -165,24 +165,119 @@ static void launches_during_exit(void) {
     launch_once();
 }
 
-static void gets_killed(void) {
+/* The plugin is found only by this program's RUNPATH. */
+static void opens_plugins(void) {
     start();
-    for (int i = 0; i < 3; i++)
+    launch_once();
+    void *plugin = dlopen("libunwinding.so", RTLD_NOW | RTLD_LOCAL);
+    CHECK(!plugin);
+    ((void (*)(void))dlsym(plugin, "unwind"))();
+    printf("%d %d\n", !dlsym(RTLD_DEFAULT, "sqlite3_open"), !dlsym(RTLD_DEFAULT, "unw_backtrace"));
+}
+
+static void keeps_signals(void) {
+    start();
+    launch_once();
+    for (int number = 1; number < SIGRTMIN - 2; number++) {
+        struct sigaction action;
+        sigaction(number, NULL, &action);
+        printf("%d", action.sa_handler == SIG_DFL ? 0 : action.sa_handler == SIG_IGN ? 1 : 2);
+    }
+    /* No thread of ours may take it. */
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+    kill(getpid(), SIGUSR1);
+    usleep(20000);
+    printf(" %d\n", sigwaitinfo(&only, NULL) == SIGUSR1);
+}
+
+static void closes_its_pipe(void) {
+    int ends[2];
+    CHECK(pipe(ends));
+    start();
+    close(ends[1]);
+    printf("%d\n", (int)read(ends[0], ends, 1));
+}
+
+static void *call_with_cancel_pending(void *unused) {
+    pthread_cancel(pthread_self());
+    cuInit(0);
+    pthread_testcancel();
+    return unused;
+}
+
+static void first_caller_is_cancelled(void) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, call_with_cancel_pending, NULL));
+    CHECK(pthread_join(thread, NULL));
+    start();
+    launch_once();
+}
+
+_Atomic int plugin_is_loading;
+
+static void *open_slow_plugin(void *unused) {
+    CHECK(!dlopen("libslow_plugin.so", RTLD_NOW));
+    return unused;
+}
+
+static void first_call_races_a_constructor(void) {
+    pthread_t thread;
+    CUresult (*init)(unsigned) = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit");
+    CHECK(pthread_create(&thread, NULL, open_slow_plugin, NULL));
+    while (!plugin_is_loading)
+        usleep(1000);
+    CHECK(init(0));
+    CHECK(pthread_join(thread, NULL));
+}
+
+static void *launch_for_ever(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    for (;;)
         launch_once();
-    raise(SIGKILL);
+    return unused;
+}
+
+/* With ACCSPY_STACKS=all, the other thread is mostly inside the loader's lock. */
+static void forks_while_another_thread_unwinds(void) {
+    pthread_t thread;
+    start();
+    CHECK(pthread_create(&thread, NULL, launch_for_ever, NULL));
+    int failures = 0;
+    for (int i = 0; i < 100; i++) {
+        if (fork() == 0) {
+            alarm(20);
+            _exit(!dlopen("libneighbour.so", RTLD_NOW));
+        }
+        int status;
+        wait(&status);
+        failures += status != 0;
+    }
+    printf("%d\n", failures);
 }
 
 int main(int count, char **arguments) {
-#define HAZARD(name)                                                                               \
-    { #name, name }
     static const struct {
         const char *name;
         void (*run)(void);
     } hazards[] = {
-        HAZARD(warm_calls),  HAZARD(keeps_errno), HAZARD(lookups),
-        HAZARD(children),    HAZARD(subreaper),   HAZARD(reuses_descriptors),
-        HAZARD(forks),       HAZARD(forks_raw),   HAZARD(launches_during_exit),
-        HAZARD(gets_killed),
+        {"warm_calls", warm_calls},
+        {"keeps_errno", keeps_errno},
+        {"lookups", lookups},
+        {"children", children},
+        {"subreaper", subreaper},
+        {"reuses_descriptors", reuses_descriptors},
+        {"forks", forks},
+        {"forks_raw", forks_raw},
+        {"launches_during_exit", launches_during_exit},
+        {"opens_plugins", opens_plugins},
+        {"keeps_signals", keeps_signals},
+        {"closes_its_pipe", closes_its_pipe},
+        {"first_caller_is_cancelled", first_caller_is_cancelled},
+        {"first_call_races_a_constructor", first_call_races_a_constructor},
+        {"forks_while_another_thread_unwinds", forks_while_another_thread_unwinds},
     };
     for (size_t i = 0; count == 2 && i < sizeof hazards / sizeof *hazards; i++) {
         if (strcmp(arguments[1], hazards[i].name) == 0) {

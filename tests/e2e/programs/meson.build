@@ -12,9 +12,34 @@ foreach name : ['launcher', 'copier']
     c_args: '-DCUDA_API_PER_THREAD_DEFAULT_STREAM', override_options: debug, kwargs: program,
   )
 endforeach
-executable('guest', 'guest.c', export_dynamic: true, override_options: debug, kwargs: program)
+executable(
+  'guest', 'guest.c', export_dynamic: true, build_rpath: '$ORIGIN',
+  override_options: debug, kwargs: program,
+)
 shared_module('plugin', 'plugin.c', override_options: debug, kwargs: program)
 shared_module('neighbour', 'neighbour.c', dependencies: dl, override_options: debug)
 executable(
   'statement', 'statement.c', override_options: unsanitized + ['debug=false'], kwargs: program,
 )
+
+lenient = {'c_args': '-Wno-unused-parameter', 'override_options': debug}
+executable('steady', 'steady.c', kwargs: program + lenient)
+executable('nolocks', 'nolocks.c', override_options: debug)
+shared_module('slow_plugin', 'slow_plugin.c', override_options: debug, kwargs: program)
+shared_module('pretend_nfs', 'pretend_nfs.c', c_args: '-U_FILE_OFFSET_BITS', override_options: debug)
+shared_module('unwinding', 'unwinding.cc', dependencies: threads, override_options: debug)
+
+other_cupti = shared_library('cupti_other', 'other_cupti.c', kwargs: lenient)
+foreach name, cupti : {'client_13': standin_cupti, 'client_other': other_cupti}
+  shared_module(
+    name, 'cupti_client.c', dependencies: cuda_headers, link_with: cupti, override_options: debug,
+  )
+endforeach
+
+foreach sanitizer : ['address', 'thread']
+  executable(
+    'launcher_' + sanitizer, 'launcher.c',
+    c_args: '-fsanitize=' + sanitizer, link_args: '-fsanitize=' + sanitizer,
+    override_options: debug, kwargs: program,
+  )
+endforeach

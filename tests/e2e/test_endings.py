@@ -1,0 +1,211 @@
+"""However the program or its collector ends, every call that returned is in the trace."""
+
+import os
+import random
+import shutil
+import signal
+import time
+
+import pytest
+
+from support import Trace, eventually
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("kill", -signal.SIGKILL), ("segv", -signal.SIGSEGV), ("abort", -signal.SIGABRT), ("_exit", 0)],
+)
+def test_an_abrupt_ending(here, ending, status):
+    here.preloaded(*here.steady(3, 2000, ending=ending), status=status)
+    assert here.check_steady(here.finished_trace()).complete == 0
+    assert "did not exit normally" in here.accspy("report").stdout
+
+
+def test_exec_ends_the_trace_while_the_new_program_runs_on(here):
+    with here.start(*here.steady(1, 50, ending="exec")) as program:
+        assert here.check_steady(here.finished_trace()).complete == 0
+        assert program.poll() is None
+
+
+def test_ctrl_c_reaches_the_program_and_not_the_collector(here):
+    with here.start_waiting(2, 500) as program:
+        os.killpg(program.pid, signal.SIGINT)
+        assert program.wait() == -signal.SIGINT
+    here.check_steady(here.finished_trace())
+
+
+def test_a_scheduler_that_terminates_everything(here):
+    with here.start_waiting(1, 500) as program:
+        eventually(here.rows_so_far)
+        os.kill(here.collector(), signal.SIGTERM)
+        program.terminate()
+    here.check_steady(here.finished_trace())
+
+
+def test_exit_while_other_threads_launch(here):
+    here.trace(*here.steady(4, 10**9, 100, "race"))
+
+
+def test_exit_from_a_signal_handler_inside_cupti(here):
+    here.trace(*here.steady(1, 10**9, ending="handler"), STANDIN_RECORDS_EARLY=1)
+
+
+def test_device_times_are_flushed_while_the_program_runs(here):
+    with here.start_waiting(1, 7) as program:
+        eventually(lambda: here.rows_so_far("gpu_ns") == 7)
+        program.kill()
+    assert here.finished_trace().value("select count(gpu_ns) from launches") == 7
+
+
+def test_with_both_killed_report_says_to_recover(here):
+    with here.start_waiting(2, 300) as program:
+        eventually(here.rows_so_far)
+        assert "still running" in here.accspy("recover", "t.sqlite", status=2).stderr
+        here.kill_collector()
+        program.kill()
+    assert "accspy recover" in here.accspy("report").stdout
+    assert here.live().value("select lost_records from processes") is None
+    assert here.accspy("recover", "t.sqlite").stderr == "accspy: finished t.sqlite\n"
+    assert here.check_steady(here.finished_trace()).complete == 0
+
+    before = (here.folder / "t.sqlite").read_bytes()
+    assert "is whole" in here.accspy("recover", "t.sqlite").stderr
+    assert (here.folder / "t.sqlite").read_bytes() == before
+
+
+TWO_HALVES = """
+    import sys
+    start(); library = load(); a, b = find(library, "_Z1av"), find(library, "b")
+    stream, device = make("cuStreamCreate", 0), make("cuMemAlloc_v2", 1)
+    graph = capture(stream, lambda: launch(b, 3, stream=stream))
+    for half in (1, 2):
+        for grid in (5, 5, half * 7):
+            launch(a, grid, stream=stream)
+        call("cuMemcpyHtoD_v2", device, b"x", ctypes.c_size_t(9))
+        call("cuGraphLaunch", graph, stream); launch(b, 4)
+        print(flush=True); sys.stdin.readline()
+"""
+
+
+def test_a_recovered_trace_is_the_one_that_its_collector_would_have_written(here):
+    expected = here.script(TWO_HALVES)
+    with here.start(*here.python(TWO_HALVES), ACCSPY_OUTPUT="t.sqlite") as program:
+        program.stdout.readline()
+        eventually(lambda: here.rows_so_far() >= 3)  # the copy and the graph are still waiting
+        here.kill_collector()
+        program.communicate()
+    here.accspy("recover")
+    trace = here.finished_trace()
+    for sql in (
+        "select kernel, ordinal, cold, gpu_ns, grid_x, stream, graph from launches",
+        "select kernel, launches, first_gpu_ns, warm_gpu_ns, shapes_vary from kernels",
+        "select direction, copies, bytes, gpu_ns from copy_totals",
+        "select name, result from calls",
+        "select image, bytes from modules",
+        "select cause, kernel, module from cold_costs where basis = 'measured'",
+        "select complete, gpu_timing, lost_records from processes",
+    ):
+        assert trace.tuples(sql) == expected.tuples(sql)
+
+
+def test_record_recovers_by_itself(here):
+    command = here.command, "record", "-o", "t.sqlite", *here.steady(1, 9, ending="wait")
+    with here.start(*command, LD_PRELOAD="") as record:
+        record.stdout.readline()
+        here.kill_collector()
+        record.communicate()
+    assert here.check_steady(here.finished_trace()).complete == 1
+
+
+@pytest.fixture
+def spool(here):
+    """That of a run whose collector died after one commit."""
+    with here.start_waiting(1, 50) as program:
+        eventually(here.rows_so_far)
+        here.kill_collector()
+        program.kill()
+    return here.folder / "t.sqlite.spool"
+
+
+def overwrite(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: os.truncate(path, 300_000), "damaged or cut short"),
+        (lambda path: overwrite(path, 0, b"garbage!"), "not an accspy spool"),
+        (lambda path: overwrite(path, 8, b"\x63"), "different versions"),
+        (lambda path: overwrite(path, 40, b"\1" * 8), "from another run"),
+    ],
+)
+def test_an_unreadable_spool_is_named_and_nothing_is_lost(here, spool, spoil, cause):
+    start = spool.open("rb", buffering=0)
+    with start:
+        original = start.read(1 << 20)
+    size = spool.stat().st_size
+    spoil(spool)
+    assert cause in here.accspy("recover", "t.sqlite", status=2).stderr
+    overwrite(spool, 0, original)
+    os.truncate(spool, size)
+    here.accspy("recover", "t.sqlite")
+    here.check_steady(here.finished_trace())
+
+
+def test_a_spool_with_damaged_records_gives_what_it_can(here, spool):
+    overwrite(spool, 448, b"\xff\xff\xff\x7f")  # how much of the first chunk is used
+    assert "is damaged" in here.accspy("recover", "t.sqlite", status=2).stderr
+    assert here.live().tuples("select complete, lost_records from processes") == [(0, None)]
+    assert "unknown number of records were lost" in here.accspy("report").stdout
+
+
+def test_with_no_spool_the_trace_is_finished_with_what_it_has(here, spool):
+    spool.unlink()
+    assert "unknown number of records" in here.accspy("recover", "t.sqlite").stderr
+    trace = here.finished_trace()
+    assert trace.tuples("select complete, lost_records from processes") == [(0, None)]
+    assert trace.value("select launches from kernels") == 50
+
+
+def test_recover_refuses_what_is_no_trace(here):
+    (here.folder / "notes").write_text("mine")
+    assert "not an accspy trace" in here.accspy("recover", "notes", status=2).stderr
+    assert "No such file" in here.accspy("recover", "absent", status=2).stderr
+    assert (here.files(), (here.folder / "notes").read_text()) == (["notes"], "mine")
+
+
+def kill_at_random(here, dice):
+    victims = dice.choice(["program", "collector", "both", "both, and recover"])
+    command = here.steady(dice.randint(1, 3), 10**9, dice.choice([0, 100, 300, 1000, 3000]))
+    with here.start(*command, ACCSPY_GPU=dice.choice(["full", "off"])) as program:
+        here.collector()
+        time.sleep(dice.uniform(0, dice.choice([0.005, 0.08, 0.08, 0.5])))
+        if victims.startswith("both") and dice.random() < 0.5:
+            program.kill()
+            time.sleep(dice.uniform(0, 0.03))
+        if victims != "program":
+            here.kill_collector(wait_for_one=False)
+        if victims == "collector":
+            time.sleep(dice.uniform(0, 0.05))
+            assert program.poll() is None
+        program.kill()
+
+    if victims.endswith("recover"):
+        with here.start(here.command, "recover", "t.sqlite", LD_PRELOAD="") as recover:
+            time.sleep(dice.uniform(0, 0.05))
+            recover.kill()
+    if victims != "program":
+        here.accspy("recover", "t.sqlite")
+    here.check_steady(here.finished_trace(), losses_allowed=True)
+
+
+def test_kills_at_random_moments(here, request):
+    """--kills sets how many."""
+    for seed in range(request.config.getoption("--kills")):
+        print("seed", seed)
+        kill_at_random(here, random.Random(seed))
+        shutil.rmtree(here.folder)
+        here.folder.mkdir()
