@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("gpu_support", "support")
 
 from support import ROOT, Workspace  # noqa: E402
 

@@ -11,7 +11,7 @@ enum {
     ENTRIES_SEARCHED_MAX = 1 << 14,
 };
 
-#define CALL_WAIT_NS INT64_C(1000000000) /* twice the tracer's flush period */
+#define CALL_WAIT_NS INT64_C(1000000000) /* three of the tracer's flushes */
 #define DEVICE_OP_WAIT_NS INT64_C(1000000000)
 #define TRACER_WORK_WAIT_NS INT64_C(30000000000) /* it may lie early in a long compile */
 

@@ -119,10 +119,10 @@ static bool only_we_define(const struct hook *hook, const void *caller) {
            !find_for_caller(hook, caller);
 }
 
-static bool is_in_library(const struct hook *hook, const void *function) {
+static bool is_in_library(const char *prefix, const void *function) {
     Dl_info info;
     return function && dladdr(function, &info) &&
-           objects_path_is_named(info.dli_fname, hook->library);
+           objects_path_is_named(info.dli_fname, prefix);
 }
 
 static struct lookup_answer answer_for_hook(const struct hook *hook, void *library,
@@ -135,22 +135,47 @@ static struct lookup_answer answer_for_hook(const struct hook *hook, void *libra
             return forward;
         return (struct lookup_answer){.result = system_dlsym(RTLD_NEXT, hook->name)}; /* fails */
     }
-    if (!is_in_library(hook, found))
+    if (!is_in_library(hook->library, found))
         return forward;
     keep_loaded(found);
     void *real = next_dlsym(library, hook->name);
     return (struct lookup_answer){.result = real ? hook_hand_out(hook, real) : NULL};
 }
 
+static struct {
+    const char *symbol_prefix;
+    const char *file_prefix;
+    void *_Atomic to;
+} redirection;
+
+void lookup_redirect(const char *symbol_prefix, const char *file_prefix, void *to) {
+    redirection.symbol_prefix = symbol_prefix;
+    redirection.file_prefix = file_prefix;
+    redirection.to = to;
+}
+
+static bool is_redirected(void *library, const char *name) {
+    return redirection.to && library != redirection.to && library != RTLD_DEFAULT &&
+           library != RTLD_NEXT &&
+           strncmp(name, redirection.symbol_prefix, strlen(redirection.symbol_prefix)) == 0 &&
+           is_in_library(redirection.file_prefix, lookup_symbol(library, name)) &&
+           lookup_symbol(redirection.to, name);
+}
+
 struct lookup_answer lookup_intercept(void *library, const char *name, const void *caller) {
     find_system_dlsym();
-    const struct hook *hook = name && !thread.inside ? hook_find(name) : NULL;
-    if (!hook)
-        return (struct lookup_answer){.forward_to = (void *)next_dlsym};
+    const struct lookup_answer forward = {.forward_to = (void *)next_dlsym};
+    if (!name || thread.inside)
+        return forward;
+    const struct hook *hook = hook_find(name);
+    bool redirected = is_redirected(library, name);
+    if (!hook && !redirected)
+        return forward;
 
     int saved_errno = errno;
     thread.inside = true;
-    struct lookup_answer answer = answer_for_hook(hook, library, caller);
+    struct lookup_answer answer = hook ? answer_for_hook(hook, redirected ? redirection.to : library, caller)
+                                       : (struct lookup_answer){lookup_symbol(redirection.to, name)};
     thread.inside = false;
     errno = saved_errno;
     return answer;

@@ -64,6 +64,10 @@ void *lookup_symbol(void *library, const char *name);
 /* The loaded library whose file name starts with `prefix`, kept loaded from now on, or NULL. */
 void *lookup_loaded(const char *prefix);
 
+/* From now on, dlsym answers from `to` for names that start with `symbol_prefix`, when it is asked
+ * to look in another library whose name starts with `file_prefix`. There is one redirection. */
+void lookup_redirect(const char *symbol_prefix, const char *file_prefix, void *to);
+
 struct lookup_answer {
     void *result;
     void *forward_to; /* if set, the caller's dlsym goes on there, and `result` is unused */

@@ -12,7 +12,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-enum { FLUSH_PERIOD_MS = 500, EXIT_PATIENCE_MS = 5000, INTERRUPTED_PATIENCE_MS = 300, CALLBACK_ID_LIMIT = 2048 };
+enum { FLUSH_PERIOD_MS = 300, EXIT_PATIENCE_MS = 5000, INTERRUPTED_PATIENCE_MS = 300, CALLBACK_ID_LIMIT = 2048 };
 
 static const CUpti_ActivityKind activity_kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, /* first: without it there is no point */
@@ -83,7 +83,8 @@ static bool await(sem_t *signal, long ms) {
     return true;
 }
 
-/* Only the last flush is forced, as that loses the end times of running kernels. */
+/* Only the last flush is forced, as that loses the end times of running kernels. A buffer that
+ * holds one of those comes at the flush after. */
 static void *flush_regularly(void *unused) {
     (void)unused;
     thread.inside = true;
@@ -160,6 +161,9 @@ static CUptiResult subscribe(void) {
     CUptiResult result = cupti.subscribe(&subscriber, on_driver_call, NULL);
     if (result != CUPTI_SUCCESS)
         return result;
+    /* The driver now serves this copy of CUPTI for good, unsubscribed or even finalised. A profiler
+     * that opens another, as Proton does, could only fail with it. */
+    lookup_redirect("cupti", "libcupti", cupti.library);
     cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     promise_zeroed_buffers(1);
     result = cupti.register_buffers(cupti_buffer_requested, cupti_buffer_completed);

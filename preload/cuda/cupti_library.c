@@ -88,6 +88,7 @@ static const char *bind_functions(void *library) {
     void *any = lookup_symbol(library, "cuptiGetVersion");
     snprintf(cupti.path, sizeof cupti.path, "%s",
              any && dladdr(any, &info) ? info.dli_fname : config.cupti);
+    cupti.library = library;
     const char *missing = NULL;
 #define X(member, name)                                                                            \
     cupti.member = lookup_symbol(library, #name);                                                  \

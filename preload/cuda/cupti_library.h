@@ -29,6 +29,7 @@ struct cupti_library {
 #define X(member, name) __typeof__(name) *member; // NOLINT(bugprone-macro-parentheses)
     CUPTI_FUNCTIONS(X)
 #undef X
+    void *library;
     uint32_t version;
     char path[PATH_MAX];
 };

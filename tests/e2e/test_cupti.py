@@ -96,6 +96,14 @@ def test_we_stand_aside_for_the_programs_own_profiler(here, before, timing, time
     )
 
 
+def test_a_profiler_that_opens_another_copy_still_works(here, tmp_path):
+    other = shutil.copy(here.libraries / "libcupti.so.13", tmp_path / "libcupti.so.12")
+    profiler = OWN_PROFILER.replace("libcupti.so.13", str(other))
+    trace = here.script(f"{LAUNCH}{profiler}{LAUNCH}cupti.cuptiActivityFlushAll(0)")
+    assert here.last.stdout == "records\n"
+    assert trace.tuples("select count(*), count(gpu_ns) from launches") == [(6, 3)]
+
+
 def test_records_that_cupti_dropped_are_counted(here):
     trace = here.script(LAUNCH, STANDIN_CUPTI_DROPS=1)
     assert "3 records were lost" in here.last.stderr

@@ -2,28 +2,12 @@
 
 import importlib.util
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
+from gpu_support import SCRIPTS, python_with, results, trace_unchanged
 from support import ROOT, US
-
-SCRIPTS = Path(__file__).parent / "programs"
-
-
-def results(process):
-    return [line for line in process.stdout.splitlines() if line.startswith("result:")]
-
-
-def trace_unchanged(here, *command, **settings):
-    bare = results(here.run(*command, **settings))
-    trace = here.trace(*command, **settings)
-    assert bare
-    assert results(here.last) == bare
-    assert trace.tuples("select complete, lost_records from processes") == [(1, 0)]
-    assert trace.rows("select * from meta where key glob 'untraced_*'") == []
-    return trace
 
 
 def check_fully_timed(trace):
@@ -41,12 +25,6 @@ def optional(programs, name):
     if not (programs / name).exists():
         pytest.skip(f"{name} could not be built; see tests/gpu/Makefile")
     return programs / name
-
-
-def python_with(module, script):
-    if not importlib.util.find_spec(module):
-        pytest.skip(f"{module} is not installed")
-    return sys.executable, script
 
 
 def check_transpose(trace):
@@ -194,13 +172,6 @@ def test_cupy_and_then_pytorch(here):
     trace = trace_unchanged(here, *python_with("cupy", SCRIPTS / "cupy_kernel.py"))
     check_fully_timed(trace)
     assert trace.value("select launches from kernels where kernel = 'triple'") == 7
-
-
-def test_the_programs_own_profiler_gets_cupti(here):
-    trace = trace_unchanged(here, *python_with("torch", SCRIPTS / "torch_profiler.py"))
-    assert results(here.last) == ["result: 11 True"]
-    assert trace.value("select gpu_timing from processes") == "partial"
-    assert trace.tuples("select count(*), count(gpu_ns) from launches") == [(15, 4)]
 
 
 def test_doctor(here):

@@ -141,14 +141,13 @@ static void on_call(uint32_t callback_id, uint32_t correlation) {
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                            void *data) {
     static const struct tracer tracer = {on_call, on_work};
-    if (subscriber || standin_is_set("STANDIN_CUPTI_TAKEN"))
+    if (subscriber || standin_is_set("STANDIN_CUPTI_TAKEN") || !standin_attach(&tracer))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
     owner = getpid();
     records_early = standin_is_set("STANDIN_RECORDS_EARLY");
     records_late = standin_is_set("STANDIN_RECORDS_LATE");
     *handle = (CUpti_SubscriberHandle)&subscriber;
-    standin_attach(&tracer);
     return CUPTI_SUCCESS;
 }
 

@@ -48,8 +48,11 @@ void standin_pay_traced(const char *variable, enum work_kind kind) {
         tracer->on_work(&work);
 }
 
-void standin_attach(const struct tracer *attached) {
+bool standin_attach(const struct tracer *attached) {
+    if (tracer && tracer != attached)
+        return false;
     tracer = attached;
+    return true;
 }
 
 void standin_register(struct entry *entry) {

@@ -37,7 +37,8 @@ struct tracer {
     void (*on_work)(const struct work *work);
 };
 
-void standin_attach(const struct tracer *tracer);
+/* False if another copy of CUPTI has ever been attached. */
+bool standin_attach(const struct tracer *tracer);
 const char *standin_callback_name(uint32_t callback_id);
 uint64_t standin_now_ns(void);
 bool standin_is_set(const char *variable);
