@@ -33,7 +33,7 @@ struct spool_chunk {
     _Alignas(64) _Atomic uint32_t used; /* a cache line each, so that threads share none */
     _Atomic uint32_t sealed;
     _Atomic uint32_t generation; /* how often it has been emptied */
-    uint32_t backed; /* its pages have disk space; belongs to whoever holds the chunk */
+    uint32_t backed;             /* its pages have disk space; belongs to whoever holds the chunk */
 };
 
 struct clock_anchor {
@@ -41,6 +41,7 @@ struct clock_anchor {
     int64_t monotonic_ns;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): cache lines are kept apart
 struct spool_header {
     char magic[8];
     uint32_t version;

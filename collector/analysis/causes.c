@@ -160,14 +160,15 @@ static const char phases_sql[] =
 /* For a kernel that never ran warm: the median of the other kernels' warm launches, or else more
  * than any warm launch takes. Where launches wait for their kernels, neither says anything. */
 static int64_t typical_warm_launch_ns(struct derivation *work) {
-    return db_value(work->db,
-                    "WITH w AS (SELECT warm_host_ns FROM t_kernel"
-                    "  WHERE process = ?1 AND warm_host_ns IS NOT NULL)"
-                    " SELECT coalesce("
-                    "  (SELECT * FROM w ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM w)), ?2)"
-                    " WHERE NOT EXISTS (SELECT 1 FROM t_fact WHERE process = ?1"
-                    "  AND key = 'CUDA_LAUNCH_BLOCKING' AND value NOT IN ('', '0'))",
-                    INTS(work->process, SLOWEST_WARM_LAUNCH_NS));
+    return db_value(
+        work->db,
+        "WITH w AS (SELECT warm_host_ns FROM t_kernel"
+        "  WHERE process = ?1 AND warm_host_ns IS NOT NULL)"
+        " SELECT coalesce("
+        "  (SELECT * FROM w ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) / 2 FROM w)), ?2)"
+        " WHERE NOT EXISTS (SELECT 1 FROM t_fact WHERE process = ?1"
+        "  AND key = 'CUDA_LAUNCH_BLOCKING' AND value NOT IN ('', '0'))",
+        INTS(work->process, SLOWEST_WARM_LAUNCH_NS));
 }
 
 static void split_phases(struct derivation *work, bool jit_traced) {

@@ -105,10 +105,12 @@ int64_t db_value(struct db *db, const char *sql, const int64_t *ints) {
 }
 
 int64_t db_bytes(struct db *db) {
-    return db_value(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", NULL);
+    return db_value(db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+                    NULL);
 }
 
-int64_t db_run_with_blob(struct db *db, const char *sql, const char *name, const void *blob, size_t bytes) {
+int64_t db_run_with_blob(struct db *db, const char *sql, const char *name, const void *blob,
+                         size_t bytes) {
     sqlite3_stmt *statement = db_query(db, sql, NULL, NULL);
     if (statement) {
         sqlite3_bind_text(statement, 1, name, -1, SQLITE_STATIC);

@@ -54,8 +54,10 @@ int64_t db_value(struct db *db, const char *sql, const int64_t *ints);
 /* The size that the file has once this transaction is committed. */
 int64_t db_bytes(struct db *db);
 
-/* Runs a statement whose parameters are a text and a blob, and returns the id of the last row inserted. */
-int64_t db_run_with_blob(struct db *db, const char *sql, const char *name, const void *blob, size_t bytes);
+/* Runs a statement whose parameters are a text and a blob, and returns the id of the last row
+ * inserted. */
+int64_t db_run_with_blob(struct db *db, const char *sql, const char *name, const void *blob,
+                         size_t bytes);
 
 int64_t db_int(sqlite3_stmt *row, int column);
 const char *db_text(sqlite3_stmt *row, int column);

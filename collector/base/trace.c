@@ -30,15 +30,16 @@ static char *make_uri(const char *path, const char *mode) {
     for (const char *from = path; *from; from++)
         to += sprintf(to, strchr("%?#", *from) ? "%%%02x" : "%c", *from);
     *to = '\0';
-    char *uri = string_format("file:%s%s?mode=%s&vfs=%s", path[0] == '/' ? "//" : "./", escaped, mode,
-                              locks_work(path) ? "unix" : "unix-none");
+    char *uri = string_format("file:%s%s?mode=%s&vfs=%s", path[0] == '/' ? "//" : "./", escaped,
+                              mode, locks_work(path) ? "unix" : "unix-none");
     free(escaped);
     return uri;
 }
 
 static bool open_by_name(struct db *db, const char *path, bool to_write) {
     char *uri = make_uri(path, to_write ? "rw" : "ro");
-    db_open(db, uri, SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (to_write ? SQLITE_OPEN_NOFOLLOW : 0));
+    db_open(db, uri,
+            SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (to_write ? SQLITE_OPEN_NOFOLLOW : 0));
     free(uri);
     if (db_ok(db))
         sqlite3_busy_timeout(db->handle, BUSY_MS);

@@ -35,7 +35,8 @@ static void leave_summary(struct spool_header *spool, struct db *trace, char *pa
 
 static void release_program(struct spool_header *spool, const struct db *trace,
                             const char *spool_path, const char *losses) {
-    snprintf(spool->message, sizeof spool->message, "%s", losses && db_ok(trace) ? losses : trace->error);
+    snprintf(spool->message, sizeof spool->message, "%s",
+             losses && db_ok(trace) ? losses : trace->error);
     if (db_ok(trace))
         unlink(spool_path);
     atomic_store(&spool->state, db_ok(trace) ? SPOOL_FINISHED : SPOOL_UNFINISHED);

@@ -151,8 +151,10 @@ static void conclude(struct recording *recording) {
         cli_say("%zu of the processes still run, or failed; their traces are in %s",
                 run->unfinished, recording->folder);
     else if (run->started && run->traces.count == 0 && !recording->config.quiet)
-        cli_say("no accelerator call was seen from %s, so there is no trace (those of a static or setuid"
- " program, or of one that drops LD_PRELOAD, can't be seen)", recording->command[0]);
+        cli_say("no accelerator call was seen from %s, so there is no trace (those of a static or "
+                "setuid"
+                " program, or of one that drops LD_PRELOAD, can't be seen)",
+                recording->command[0]);
     runner_clean_up(run, recording->folder);
 }
 

@@ -50,7 +50,8 @@ const struct command recover_command = {
     "finish a trace whose collector was killed",
     "usage: accspy recover [TRACE...]\n\n"
     "Finishes a trace from its spool, after its collector was killed or ran out of space. It is\n"
-    "harmless on a whole trace. A folder stands for the traces in it, and the default is this one.\n"
+    "harmless on a whole trace. A folder stands for the traces in it, and the default is this "
+    "one.\n"
     "For a trace on a network file system, run it on the host that made the trace.\n",
     run,
 };

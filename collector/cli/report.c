@@ -74,7 +74,8 @@ static int run(int count, char **arguments) {
     ok = ok && inputs_open(&inputs, &db, MERGE_SUMMARIES);
     if (ok) {
         write_chosen(
-            &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout, count - optind == 1 && inputs.count > 1 ? arguments[optind] : NULL},
+            &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout,
+                             count - optind == 1 && inputs.count > 1 ? arguments[optind] : NULL},
             &choices);
         ok = db_ok(&db);
         if (!ok)

@@ -25,8 +25,10 @@ static void put(struct db *db, const char *name, const void *data, size_t bytes)
 }
 
 /* Returns a copy of up to `most` elements, to free, or NULL if there is none. */
-static void *get(struct db *db, const char *name, size_t element_bytes, size_t most, size_t *count) {
-    sqlite3_stmt *row = db_query(db, "SELECT data FROM r_checkpoint WHERE name = :name", NULL, TEXTS(name));
+static void *get(struct db *db, const char *name, size_t element_bytes, size_t most,
+                 size_t *count) {
+    sqlite3_stmt *row =
+        db_query(db, "SELECT data FROM r_checkpoint WHERE name = :name", NULL, TEXTS(name));
     *count = 0;
     if (!db_next(db, row))
         return NULL;
@@ -43,7 +45,8 @@ static void *get(struct db *db, const char *name, size_t element_bytes, size_t m
     return copy;
 }
 
-static bool get_into(struct db *db, const char *name, void *into, size_t element_bytes, size_t most) {
+static bool get_into(struct db *db, const char *name, void *into, size_t element_bytes,
+                     size_t most) {
     size_t count;
     void *data = get(db, name, element_bytes, most, &count);
     if (data)
@@ -86,8 +89,9 @@ void checkpoint_ingest(void *context, uint32_t tid, const union record *record) 
 }
 
 static void replay_definitions(struct ingest *ingest, union record *record) {
-    sqlite3_stmt *row = db_query(
-        ingest->db, "SELECT data FROM r_checkpoint WHERE name GLOB '#*' ORDER BY rowid", NULL, NULL);
+    sqlite3_stmt *row =
+        db_query(ingest->db, "SELECT data FROM r_checkpoint WHERE name GLOB '#*' ORDER BY rowid",
+                 NULL, NULL);
     while (db_next(ingest->db, row)) {
         const unsigned char *data = sqlite3_column_blob(row, 0);
         size_t bytes = (size_t)sqlite3_column_bytes(row, 0);

@@ -33,7 +33,8 @@ static bool program_is_running(const struct reader *reader) {
 
 static struct timebase rough_timebase(const struct spool_header *spool) {
     int64_t unix_ns = spool->origin_unix_ns;
-    return (struct timebase){spool->origin.ticks, unix_ns >= 0 && unix_ns < INT64_MAX / 2 ? unix_ns : 0,
+    return (struct timebase){spool->origin.ticks,
+                             unix_ns >= 0 && unix_ns < INT64_MAX / 2 ? unix_ns : 0,
                              spool->rough_ns_per_tick};
 }
 
@@ -69,7 +70,8 @@ static int wait_for_reader(void *argument, int polls) {
 static uint64_t trace_bytes_allowed(const struct spool_header *spool) {
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
-    return spool->max_trace_bytes < limit.rlim_cur / 4 ? spool->max_trace_bytes : limit.rlim_cur / 4;
+    return spool->max_trace_bytes < limit.rlim_cur / 4 ? spool->max_trace_bytes
+                                                       : limit.rlim_cur / 4;
 }
 
 static void begin(struct collection *work, struct timebase timebase) {

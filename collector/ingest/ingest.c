@@ -25,10 +25,11 @@ void ingest_init(struct ingest *ingest, struct db *db, struct timebase timebase,
         .timebase = timebase,
         .definitions = KEYMAP_OF(struct definition),
     };
-    db_run(db,
-           "INSERT OR IGNORE INTO t_process (id, pid, complete, finished, started_unix_ns, start_ns)"
-           " VALUES (?, ?, 0, 0, ?, 0)",
-           INTS(PROCESS, pid, timebase.origin_unix_ns), NULL);
+    db_run(
+        db,
+        "INSERT OR IGNORE INTO t_process (id, pid, complete, finished, started_unix_ns, start_ns)"
+        " VALUES (?, ?, 0, 0, ?, 0)",
+        INTS(PROCESS, pid, timebase.origin_unix_ns), NULL);
     db_run(db, "INSERT OR IGNORE INTO t_fact VALUES (?, 'accspy_version', :version)", INTS(PROCESS),
            TEXTS(ACCSPY_VERSION));
     store_init(&ingest->store, db, PROCESS, max_bytes);
@@ -67,7 +68,7 @@ static struct definition *define(struct ingest *ingest, enum record_type type, u
 }
 
 static const struct definition *recall(const struct ingest *ingest, enum record_type type,
-                                      uint32_t id) {
+                                       uint32_t id) {
     const uint32_t key[] = {type, id};
     return id ? keymap_find(&ingest->definitions, key, sizeof key) : NULL;
 }

@@ -159,7 +159,8 @@ void kernels_add_times(struct kernels *kernels, const struct op *launch, int wei
 }
 
 static int64_t warm_ns(const struct kernels *kernels, const struct timing *timing) {
-    return timing->warm.count && !kernels->medians_unknown ? quantiles_median(&timing->warm) : UNKNOWN;
+    return timing->warm.count && !kernels->medians_unknown ? quantiles_median(&timing->warm)
+                                                           : UNKNOWN;
 }
 
 static int64_t total_ns(const struct timing *timing) {
@@ -174,21 +175,22 @@ void kernels_write(struct kernels *kernels) {
                " warm_host_ns = ?, total_host_ns = ?, first_gpu_ns = ?, warm_gpu_ns = ?,"
                " total_gpu_ns = ?, first_shape = ?, shapes_vary = ?, first_stack = ? WHERE id = ?",
                INTS(k->launches, k->gpu.count, k->host.first_ns, warm_ns(kernels, &k->host),
-                    total_ns(&k->host), k->gpu.first_ns, warm_ns(kernels, &k->gpu), total_ns(&k->gpu),
-                    k->first_shape_id, k->shapes_vary, id_or_unknown(k->first_stack), k->id),
+                    total_ns(&k->host), k->gpu.first_ns, warm_ns(kernels, &k->gpu),
+                    total_ns(&k->gpu), k->first_shape_id, k->shapes_vary,
+                    id_or_unknown(k->first_stack), k->id),
                NULL);
     }
     kernels->changed = NULL;
 }
 
 static void take_up_totals(struct kernels *kernels) {
-    sqlite3_stmt *row = db_query(
-        kernels->db,
-        "SELECT id, name, launches, first_host_ns, coalesce(total_host_ns, 0),"
-        " total_host_ns IS NOT NULL, first_gpu_ns, coalesce(total_gpu_ns, 0),"
-        " coalesce(timed_launches, 0), first_shape, first_stack, shapes_vary"
-        " FROM t_kernel WHERE process = ?",
-        INTS(kernels->process), NULL);
+    sqlite3_stmt *row =
+        db_query(kernels->db,
+                 "SELECT id, name, launches, first_host_ns, coalesce(total_host_ns, 0),"
+                 " total_host_ns IS NOT NULL, first_gpu_ns, coalesce(total_gpu_ns, 0),"
+                 " coalesce(timed_launches, 0), first_shape, first_stack, shapes_vary"
+                 " FROM t_kernel WHERE process = ?",
+                 INTS(kernels->process), NULL);
     while (db_next(kernels->db, row)) {
         struct kernel *kernel = slot_for(kernels, db_text(row, 1), -db_int(row, 0));
         set_id(kernels, kernel, db_int(row, 0));
@@ -203,7 +205,8 @@ static void take_up_totals(struct kernels *kernels) {
 
 static void take_up_first_shapes(struct kernels *kernels) {
     sqlite3_stmt *row = db_query(
-        kernels->db, "SELECT * FROM t_shape WHERE id IN (SELECT first_shape FROM t_kernel)", NULL, NULL);
+        kernels->db, "SELECT * FROM t_shape WHERE id IN (SELECT first_shape FROM t_kernel)", NULL,
+        NULL);
     while (db_next(kernels->db, row)) {
         uint32_t v[9];
         for (int column = 0; column < 9; column++)

@@ -10,7 +10,7 @@ struct kernels {
     struct keymap by_id;
     struct keymap shapes;
     bool rows_stopped;
-    bool medians_unknown; /* taken up after rows had stopped, so some times are gone */
+    bool medians_unknown;   /* taken up after rows had stopped, so some times are gone */
     struct kernel *changed; /* a list of those to write */
 };
 

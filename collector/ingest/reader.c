@@ -116,7 +116,8 @@ static bool read_head(struct reader *reader, uint32_t chunk, struct record_head 
 static bool is_spent(const struct reader *reader, uint32_t index) {
     struct spool_chunk *chunk = &reader->spool->chunks[index];
     return atomic_load_explicit(&chunk->sealed, memory_order_acquire) &&
-           atomic_load_explicit(&chunk->used, memory_order_relaxed) == reader->cursors[index].offset;
+           atomic_load_explicit(&chunk->used, memory_order_relaxed) ==
+               reader->cursors[index].offset;
 }
 
 uint32_t reader_count_spent(const struct reader *reader) {
@@ -202,8 +203,8 @@ static size_t begin_round(struct reader *reader, uint64_t until_ticks) {
     return count;
 }
 
-size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most, record_handler *handle,
-                    void *context) {
+size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most,
+                    record_handler *handle, void *context) {
     size_t handled = 0;
     for (size_t count = begin_round(reader, until_ticks); count > 0;) {
         uint32_t chunk = reader->heap[0];

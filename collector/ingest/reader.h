@@ -30,7 +30,7 @@ struct reader {
         uint32_t end; /* of what this round may read */
         uint32_t tid;
         uint32_t generation; /* of the chunk */
-        uint64_t ticks; /* of the record at `offset` */
+        uint64_t ticks;      /* of the record at `offset` */
     } cursors[SPOOL_CHUNKS_MAX];
     uint16_t heap[SPOOL_CHUNKS_MAX];
     union record record;
@@ -49,8 +49,8 @@ void reader_close(struct reader *reader);
  *
  * With `until_ticks` read just before, no record comes ahead of a definition that it uses, even
  * another thread's: that was published before the record was stamped. */
-size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most, record_handler *handle,
-                    void *context);
+size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most,
+                    record_handler *handle, void *context);
 
 /* How many chunks are sealed and read to the end. */
 uint32_t reader_count_spent(const struct reader *reader);

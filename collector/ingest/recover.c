@@ -16,11 +16,13 @@ static char *take_over(struct spool_header *spool) {
     for (int idle_ms = 0;; idle_ms += POLL_MS) {
         int32_t pid = atomic_load(&spool->collector_pid);
         enum peer_state state = pid == getpid() ? PEER_GONE : peer_inspect(pid, "accspy");
-        if (state == PEER_GONE && atomic_compare_exchange_strong(&spool->collector_pid, &pid, getpid()))
+        if (state == PEER_GONE &&
+            atomic_compare_exchange_strong(&spool->collector_pid, &pid, getpid()))
             return NULL;
         if (state == PEER_STOPPED || idle_ms > PATIENCE_MS)
-            return string_format("its collector, pid %d, is %s; let that go on, or kill it and try again",
-                                 (int)pid, state == PEER_STOPPED ? "stopped" : "held up");
+            return string_format(
+                "its collector, pid %d, is %s; let that go on, or kill it and try again", (int)pid,
+                state == PEER_STOPPED ? "stopped" : "held up");
         usleep(POLL_MS * 1000);
         if (atomic_load(&spool->progress) != seen)
             idle_ms = 0;
@@ -72,13 +74,16 @@ static enum recovery recover_with_spool(const char *path, const char *spool_path
 }
 
 /* A whole trace is only read, as it may be read-only, or not ours. */
-static enum recovery recover_with_no_spool(const char *path, struct reader *reader, char **message) {
+static enum recovery recover_with_no_spool(const char *path, struct reader *reader,
+                                           char **message) {
     struct db trace;
     trace_open(&trace, path);
-    bool whole = is_finished(&trace) &&
-                 db_value(&trace, "SELECT journal_mode != 'wal' FROM pragma_journal_mode", NULL) == 1;
+    bool whole =
+        is_finished(&trace) &&
+        db_value(&trace, "SELECT journal_mode != 'wal' FROM pragma_journal_mode", NULL) == 1;
     bool has_checkpoint =
-        db_value(&trace, "SELECT count(*) FROM sqlite_master WHERE name = 'r_checkpoint'", NULL) == 1;
+        db_value(&trace, "SELECT count(*) FROM sqlite_master WHERE name = 'r_checkpoint'", NULL) ==
+        1;
     if (!has_checkpoint && !is_finished(&trace))
         db_fail(&trace, "its spool is gone, and it has nothing without that");
     db_close(&trace);

@@ -26,7 +26,8 @@ uint32_t store_name(struct store *store, const char *name) {
 }
 
 static void take_up_names(struct store *store) {
-    sqlite3_stmt *row = db_query(store->db, "SELECT id, name FROM t_name WHERE name NOT NULL", NULL, NULL);
+    sqlite3_stmt *row =
+        db_query(store->db, "SELECT id, name FROM t_name WHERE name NOT NULL", NULL, NULL);
     while (db_next(store->db, row)) {
         const char *name = db_text(row, 1);
         *(uint32_t *)keymap_get(&store->names, name, strlen(name), NULL) = (uint32_t)db_int(row, 0);
@@ -53,7 +54,8 @@ void store_init(struct store *store, struct db *db, int64_t process, uint64_t ma
         .db = db,
         .process = process,
         .max_bytes = max_bytes,
-        .rows_until_ns = db_value(db, "SELECT rows_until_ns FROM t_process WHERE id = ?", INTS(process)),
+        .rows_until_ns =
+            db_value(db, "SELECT rows_until_ns FROM t_process WHERE id = ?", INTS(process)),
         .lanes = KEYMAP_OF(int64_t),
         .names = KEYMAP_OF(uint32_t),
     };

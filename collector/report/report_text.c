@@ -112,7 +112,7 @@ static void write_next_step(const struct report *report) {
             "  accspy query %s%s \\\n"
             "    'select cause, duration_ns, evidence from cold_costs order by 2 desc limit 10'\n",
             report->path_count > 1 && !report->folder ? " in the first trace" : "",
- input[0] == '-' ? "./" : "", path);
+            input[0] == '-' ? "./" : "", path);
     free(path);
     free(quoted);
 }

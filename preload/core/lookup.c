@@ -42,7 +42,8 @@ void *lookup_loaded(const char *prefix) {
     return objects_find_named(prefix, path) ? lookup_open(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
-/* With no strcmp or bsearch: a sanitizer intercepts those, and calls dlsym to find the real ones. */
+/* With no strcmp or bsearch: a sanitizer intercepts those, and calls dlsym to find the real ones.
+ */
 const struct hook *hook_find(const char *name) {
     for (size_t low = 0, high = hook_count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -121,8 +122,7 @@ static bool only_we_define(const struct hook *hook, const void *caller) {
 
 static bool is_in_library(const char *prefix, const void *function) {
     Dl_info info;
-    return function && dladdr(function, &info) &&
-           objects_path_is_named(info.dli_fname, prefix);
+    return function && dladdr(function, &info) && objects_path_is_named(info.dli_fname, prefix);
 }
 
 static struct lookup_answer answer_for_hook(const struct hook *hook, void *library,
@@ -174,8 +174,9 @@ struct lookup_answer lookup_intercept(void *library, const char *name, const voi
 
     int saved_errno = errno;
     thread.inside = true;
-    struct lookup_answer answer = hook ? answer_for_hook(hook, redirected ? redirection.to : library, caller)
-                                       : (struct lookup_answer){lookup_symbol(redirection.to, name)};
+    struct lookup_answer answer =
+        hook ? answer_for_hook(hook, redirected ? redirection.to : library, caller)
+             : (struct lookup_answer){lookup_symbol(redirection.to, name)};
     thread.inside = false;
     errno = saved_errno;
     return answer;

@@ -11,8 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { HOOK_PER_THREAD_STREAM = 1, HOOK_STARTS_DEVICE_WORK = 2,
- HOOK_PER_CALLER = 4, /* callers may be linked to different copies of its library */
+enum {
+    HOOK_PER_THREAD_STREAM = 1,
+    HOOK_STARTS_DEVICE_WORK = 2,
+    HOOK_PER_CALLER = 4, /* callers may be linked to different copies of its library */
 };
 
 struct hook {

@@ -7,8 +7,8 @@
 #include "preload/core/once.h"
 #include "preload/core/spawn.h"
 #include "preload/core/stacks.h"
-#include "schema/peer.h"
 #include "schema/files.h"
+#include "schema/peer.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -177,7 +177,7 @@ static void close_session(int status, void *unused) {
     const char *problem = await_trace();
     if (problem) {
         message_line("%s is unfinished: %s; finish it with: accspy recover %s", shown_trace_path(),
- problem, shown_trace_path());
+                     problem, shown_trace_path());
         return;
     }
     if (spool->message[0])
@@ -190,7 +190,8 @@ static void close_session(int status, void *unused) {
     if (spool->summary[0])
         message_line("wrote %s%s", shown_trace_path(), numbered);
     else
-        message_line("wrote a trace%s; read it with: accspy report %s", numbered, shown_trace_path());
+        message_line("wrote a trace%s; read it with: accspy report %s", numbered,
+                     shown_trace_path());
 }
 
 /* A forked child that uses an accelerator gets a trace of its own. */

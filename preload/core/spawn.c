@@ -66,7 +66,7 @@ static int run_go_between(void *argument) {
     syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
 
     pid_t pid = __clone(run_program, plan->program_stack + STACK_BYTES,
-                      CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
+                        CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
     if (pid < 0)
         plan->error = errno;
     plan->pid = pid;
@@ -106,7 +106,7 @@ static void carry_out(struct plan *plan) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pid_t go_between = __clone(run_go_between, plan->go_between_stack + STACK_BYTES,
-                             CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
+                               CLONE_VM | (plan->stay ? 0 : CLONE_VFORK), plan);
     if (go_between < 0)
         plan->error = errno;
     else if (!plan->stay)

@@ -12,7 +12,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
-enum { FLUSH_PERIOD_MS = 300, EXIT_PATIENCE_MS = 5000, INTERRUPTED_PATIENCE_MS = 300, CALLBACK_ID_LIMIT = 2048 };
+enum {
+    FLUSH_PERIOD_MS = 300,
+    EXIT_PATIENCE_MS = 5000,
+    INTERRUPTED_PATIENCE_MS = 300,
+    CALLBACK_ID_LIMIT = 2048
+};
 
 static const CUpti_ActivityKind activity_kinds[] = {
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, /* first: without it there is no point */
@@ -144,8 +149,8 @@ static void stop_for_another_client(void) {
     spool_write_overhead(OVERHEAD_DEVICE_TRACER, start_ticks, clock_now() - start_ticks);
 }
 
-/* The flusher does it, and may never finish: this may be a signal handler's exit(), on a thread that
- * was interrupted inside CUPTI. */
+/* The flusher does it, and may never finish: this may be a signal handler's exit(), on a thread
+ * that was interrupted inside CUPTI. */
 static void on_exit_flush(void) {
     if (!is_ours_to_stop())
         return;

@@ -173,4 +173,6 @@ def test_a_node_that_is_reported_late_can_still_be_the_first_launch(here):
         time.sleep(1.5)
     """
     trace = here.script(script, STANDIN_RECORDS_LATE=1)
-    assert trace.tuples("select first_gpu_ns, warm_gpu_ns, grid_x from kernels") == [(50032, 2032, 50)]
+    assert trace.tuples("select first_gpu_ns, warm_gpu_ns, grid_x from kernels") == [
+        (50032, 2032, 50)
+    ]

@@ -8,12 +8,17 @@ import time
 
 import pytest
 
-from support import Trace, eventually
+from support import eventually
 
 
 @pytest.mark.parametrize(
     ("ending", "status"),
-    [("kill", -signal.SIGKILL), ("segv", -signal.SIGSEGV), ("abort", -signal.SIGABRT), ("_exit", 0)],
+    [
+        ("kill", -signal.SIGKILL),
+        ("segv", -signal.SIGSEGV),
+        ("abort", -signal.SIGABRT),
+        ("_exit", 0),
+    ],
 )
 def test_an_abrupt_ending(here, ending, status):
     here.preloaded(*here.steady(3, 2000, ending=ending), status=status)

@@ -59,7 +59,9 @@ def test_a_stopped_collector(here):
 def test_past_the_spools_limit_each_loss_is_counted(here, tmp_path):
     shutil.copy(shutil.which("false"), tmp_path / "accspy")
     command = "prlimit", "--fsize=2000000", *here.steady(1, 50_000)
-    here.run(*command, LD_PRELOAD=shutil.copy(here.shim, tmp_path), ACCSPY_GPU="off", ACCSPY_STACKS="off")
+    here.run(
+        *command, LD_PRELOAD=shutil.copy(here.shim, tmp_path), ACCSPY_GPU="off", ACCSPY_STACKS="off"
+    )
     here.accspy("recover")
     trace = here.finished_trace()
     lost = trace.value("select lost_records from processes")
@@ -69,7 +71,9 @@ def test_past_the_spools_limit_each_loss_is_counted(here, tmp_path):
 
 
 def test_a_file_size_limit_stops_the_rows_and_keeps_the_totals(here):
-    trace = here.trace("prlimit", "--fsize=8000000", *here.steady(1, 60_000, 2000), ACCSPY_GPU="off")
+    trace = here.trace(
+        "prlimit", "--fsize=8000000", *here.steady(1, 60_000, 2000), ACCSPY_GPU="off"
+    )
     process = trace.row("select * from processes")
     assert process.rows_until_ns is not None
     assert trace.value("select launches from kernels") + process.lost_records >= 60_000

@@ -2,6 +2,7 @@
 #include "tests/fuzz/spool_input.h"
 
 static void check(void *context, uint32_t tid, const union record *record) {
+    (void)context, (void)tid;
     size_t bytes = (size_t)record->head.words * 8;
     if (!record_size_is_valid(record->head.type, bytes) || record->bytes[bytes] != '\0')
         abort();

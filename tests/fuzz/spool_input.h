@@ -1,4 +1,5 @@
-/* Lays a fuzzer's bytes out as a spool. Each chunk is a 16-bit length, a byte of flags, and data. */
+/* Lays a fuzzer's bytes out as a spool. Each chunk is a 16-bit length, a byte of flags, and data.
+ */
 #pragma once
 
 #include "collector/ingest/reader.h"

@@ -19,7 +19,8 @@ static void add(const void *record, size_t bytes, enum record_type type, uint32_
     used += total;
 }
 
-#define ADD(name, type, id, text, ...) add(&(struct name){__VA_ARGS__}, sizeof(struct name), type, id, text)
+#define ADD(name, type, id, text, ...)                                                             \
+    add(&(struct name){__VA_ARGS__}, sizeof(struct name), type, id, text)
 
 int main(void) {
     const struct launch_shape shape = {{2, 1, 1}, {32, 1, 1}, 0};
@@ -42,7 +43,8 @@ int main(void) {
     ADD(record_call, RECORD_CALL, 1, NULL, {.start_ticks = now - 10, 4, 1});
     ADD(record_overhead, RECORD_OVERHEAD, OVERHEAD_CALL, NULL, .own_ticks = 5);
     for (uint32_t correlation = 2; correlation <= 5; correlation++) {
-        ADD(record_device_kernel, RECORD_DEVICE_KERNEL, correlation, NULL, .time = time, 0, 1, shape);
+        ADD(record_device_kernel, RECORD_DEVICE_KERNEL, correlation, NULL, .time = time, 0, 1,
+            shape);
         ADD(record_device_copy, RECORD_DEVICE_COPY, correlation, NULL, .time = time, .shape = copy);
     }
     ADD(record_span, RECORD_SPAN, SPAN_JIT_COMPILE, "cache", .time = time, 7);

@@ -46,10 +46,13 @@ def record_unchanged(here, *command):
 
 def test_a_dataloader_with_forked_workers(here):
     trace = record_unchanged(here, *python_with("torch", SCRIPTS / "dataloader.py"))
-    assert trace.tuples(
-        "select complete, count(*) > 0, count(gpu_ns) = count(*)"
-        " from processes left join launches using (process) group by process"
-    ) == [(1, 1, 1)] * 2
+    assert (
+        trace.tuples(
+            "select complete, count(*) > 0, count(gpu_ns) = count(*)"
+            " from processes left join launches using (process) group by process"
+        )
+        == [(1, 1, 1)] * 2
+    )
 
 
 def test_two_ranks_under_torchrun(here):

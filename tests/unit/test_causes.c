@@ -57,7 +57,8 @@ static void only_a_clear_excess_over_a_warm_launch_is_a_cost(void **unused) {
     check(PHASES "(1, 7, 'first_launch', 0, 50000, 2, 1); DELETE FROM t_kernel WHERE id = 1",
           "unexplained 0+30000 once");
     check(PHASES "(1, 7, 'first_launch', 0, 50000, 2, 1);"
-                 "INSERT INTO t_fact VALUES (1, 'CUDA_LAUNCH_BLOCKING', '1')", "");
+                 "INSERT INTO t_fact VALUES (1, 'CUDA_LAUNCH_BLOCKING', '1')",
+          "");
 }
 
 int main(void) {

@@ -64,7 +64,8 @@ static void check_record(void *context, uint32_t tid, const union record *any) {
     const struct record_symbol *record = (const void *)any;
     assert_int_equal(tid, record->padding);
     assert_true(record->head.id > progress->last[record->head.flags]);
-    assert_int_equal(strspn(record->text, (char[]){letter_for(record->head.id), 0}), record->module);
+    assert_int_equal(strspn(record->text, (char[]){letter_for(record->head.id), 0}),
+                     record->module);
     assert_int_equal(strlen(record->text), record->module);
     progress->last[record->head.flags] = record->head.id;
     progress->count++;
@@ -109,7 +110,8 @@ static void each_record_is_read_once_and_in_order_or_counted_as_lost(void **unus
         writers_left = WRITERS;
         for (uint32_t i = 0; i < WRITERS; i++) {
             writers[i] = (struct writer){seed * 1000 + i, i, 0};
-            assert_int_equal(pthread_create(&threads[i], NULL, write_for_many_lives, &writers[i]), 0);
+            assert_int_equal(pthread_create(&threads[i], NULL, write_for_many_lives, &writers[i]),
+                             0);
         }
         struct progress progress = read_with_crashes(seed);
         for (int i = 0; i < WRITERS; i++)

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 #define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define JUMP_IF(test, value, then, otherwise) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, then, otherwise)
+#define JUMP_IF(test, value, then, otherwise)                                                      \
+    BPF_JUMP(BPF_JMP | (test) | BPF_K, value, then, otherwise)
 
 int main(int count, char **arguments) {
     struct sock_filter filter[] = {

@@ -3,8 +3,12 @@
 #include <pthread.h>
 
 namespace {
-struct Announcer {
+class Announcer {
     const char *text;
+
+  public:
+    explicit Announcer(const char *words) : text(words) {
+    }
     ~Announcer() {
         std::puts(text);
     }
