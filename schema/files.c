@@ -11,6 +11,17 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+void path_quote(const char *path, char *word, size_t bytes) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    const char *quote = *path && !path[strspn(path, plain)] ? "" : "'";
+    size_t used = (size_t)snprintf(word, bytes, "%s%s", path[0] == '-' ? "./" : "", quote);
+    for (; *path && used < bytes; path++)
+        used += (size_t)snprintf(word + used, bytes - used, *path == '\'' ? "'\\'%c" : "%c", *path);
+    if (used < bytes)
+        snprintf(word + used, bytes - used, "%s", quote);
+}
+
 enum file_system file_system_of(const char *path) {
     struct statfs status;
     if (statfs(path, &status) != 0)

@@ -3,6 +3,13 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
+
+/* How the folders start in which `accspy record` gathers its processes' traces. */
+#define PARTS_PREFIX "accspy-parts-"
+
+/* Spells a path as one word for a shell, and so that it can't be taken for an option. */
+void path_quote(const char *path, char *word, size_t bytes);
 
 enum file_system {
     FILE_SYSTEM_PLAIN,

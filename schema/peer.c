@@ -7,7 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+uint64_t peer_namespace(void) {
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
 
 /* A /proc from another PID namespace describes other processes. */
 static bool read_status(pid_t pid, char *status, size_t bytes) {

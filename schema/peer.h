@@ -2,9 +2,13 @@
  * parent, and kill(pid, 0) takes a zombie for a living process. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/types.h>
 
 enum peer_state { PEER_GONE, PEER_STOPPED, PEER_RUNNING };
+
+/* A pid means something only in the namespace that it came from. 0 if there is no telling. */
+uint64_t peer_namespace(void);
 
 /* With a `name`, a process of another name has only inherited the pid, and the peer is gone. */
 enum peer_state peer_inspect(pid_t pid, const char *name);

@@ -53,6 +53,7 @@ struct spool_header {
     uint64_t max_trace_bytes;
     struct clock_anchor origin; /* when the shim was loaded */
     int64_t origin_unix_ns;
+    uint64_t pid_namespace;
     double rough_ns_per_tick; /* for a trace that no collector ever began */
 
     _Alignas(64) _Atomic uint32_t state; /* a futex */
@@ -60,6 +61,8 @@ struct spool_header {
     _Atomic uint64_t lost_records;
     _Atomic uint64_t closed_ticks; /* set by a normal exit */
     _Atomic int32_t collector_pid;
+    _Atomic uint32_t commits; /* that the trace must have, for its part of the records */
+    _Atomic uint32_t losses_unknown;
 
     _Alignas(64) _Atomic uint64_t available[SPOOL_CHUNKS_MAX / 64];
     struct spool_chunk chunks[SPOOL_CHUNKS_MAX];

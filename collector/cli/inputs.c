@@ -3,6 +3,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "collector/report/text.h"
 #include "schema/files.h"
 
 #include <dirent.h>
@@ -54,6 +55,10 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *pr
             add_file(inputs, path);
         else if (starts_with(name, "accspy-") && ends_with(name, ".sqlite"))
             cli_say("passing over %s, which is not a readable trace", path);
+        else if (starts_with(name, PARTS_PREFIX))
+            cli_say("%s has the traces of an accspy record that has not ended, or was killed; name "
+                    "it to read them",
+                    path);
         free(path);
         free(entries[i]);
     }
@@ -104,10 +109,13 @@ static void explain_failure(const struct inputs *inputs, const struct db *db) {
         cli_say("%s: %s", inputs->paths[0], db->error);
     else
         cli_say("%s", db->error);
-    for (size_t i = 0; i < inputs->count; i++)
+    for (size_t i = 0; i < inputs->count; i++) {
+        char *word = text_quote(inputs->paths[i]);
         if (has_spool(inputs->paths[i]))
-            cli_say("%s is unfinished; if its program has ended, run: accspy recover",
-                    inputs->paths[i]);
+            cli_say("a trace is unfinished; if its program has ended, run: accspy recover %s",
+                    word);
+        free(word);
+    }
 }
 
 bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth) {

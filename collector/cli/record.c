@@ -5,6 +5,7 @@
 #include "collector/cli/cli.h"
 #include "collector/cli/runner.h"
 #include "collector/report/report.h"
+#include "collector/report/text.h"
 #include "schema/config.h"
 #include "schema/files.h"
 
@@ -75,7 +76,7 @@ static bool prepare_folder(struct recording *recording) {
         return false;
     char *copy = xstrdup(path);
     char *parent = realpath(dirname(copy), NULL);
-    recording->folder = parent ? concat(parent, "/accspy-parts-XXXXXX", NULL) : NULL;
+    recording->folder = parent ? concat(parent, "/" PARTS_PREFIX "XXXXXX", NULL) : NULL;
     bool made = parent && mkdtemp(recording->folder);
     if (!made)
         cli_say("cannot create %s: %s", path, strerror(errno));
@@ -134,7 +135,9 @@ static bool deliver(const struct recording *recording) {
             print_summary(shown);
             cli_say("wrote %s%s", shown, numbered);
         } else {
-            cli_say("wrote a trace%s; read it with: accspy report %s", numbered, shown);
+            char *word = text_quote(shown);
+            cli_say("wrote a trace%s; read it with: accspy report %s", numbered, word);
+            free(word);
         }
     }
     return moved;

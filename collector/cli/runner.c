@@ -7,11 +7,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { POLL_MS = 10, STRAGGLER_MS = 2000 };
+enum { POLL_MS = 10, STRAGGLER_MS = 2000, WITNESS_MS = 100 };
 
 char *runner_find_self(void) {
     return realpath("/proc/self/exe", NULL);
@@ -58,14 +60,47 @@ static void set_environment(char *shim, const char *folder) {
     free(output);
 }
 
-/* The terminal sends its signals to the command too. Others were meant for it, and go on. */
+/* A terminal or a scheduler signals the command as well as us, and many programs take a second
+ * signal for "stop now". So an idle child tells us, down a pipe, which signals it got too. */
+static pid_t start_witness(const sigset_t *handled, int *pipe_end) {
+    int ends[2] = {-1, -1};
+    pid_t parent = getpid();
+    pid_t witness = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (witness == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        while (getppid() == parent) {
+            int signal = sigwaitinfo(handled, NULL);
+            if (signal > 0 && write(ends[1], &signal, sizeof signal) < 0)
+                break;
+        }
+        _exit(0);
+    }
+    close(ends[1]);
+    *pipe_end = ends[0];
+    return witness;
+}
+
+static bool witness_got(int pipe_end, int signal) {
+    int seen = 0;
+    while (seen != signal && poll(&(struct pollfd){pipe_end, POLLIN}, 1, WITNESS_MS) > 0)
+        if (read(pipe_end, &seen, sizeof seen) <= 0)
+            break;
+    return seen == signal;
+}
+
 static void wait_for_command(struct run *run, const sigset_t *handled) {
+    int pipe_end;
+    pid_t witness = start_witness(handled, &pipe_end);
     while (waitpid(run->pid, &run->status, WNOHANG) == 0) {
         siginfo_t info;
         int signal = sigwaitinfo(handled, &info);
-        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL && info.si_pid != run->pid)
+        if (signal > 0 && signal != SIGCHLD && !witness_got(pipe_end, signal) &&
+            info.si_pid != run->pid)
             kill(run->pid, signal);
     }
+    if (witness > 0 && kill(witness, SIGKILL) == 0)
+        waitpid(witness, NULL, 0);
+    close(pipe_end);
 }
 
 /* The pipe closes on exec, and otherwise carries the reason why that failed. */
@@ -107,7 +142,7 @@ static bool run_command(struct run *run, char *const *command, char *shim, const
 static bool finish_trace(const char *path, int *waited_ms) {
     for (;; *waited_ms += POLL_MS) {
         char *message;
-        enum recovery result = recover_trace(path, &message);
+        enum recovery result = recover_trace(path, false, &message);
         if (result == RECOVERY_FAILED || result == RECOVERY_DONE_WITH_DAMAGE)
             cli_say("%s: %s", path, message);
         free(message);

@@ -8,6 +8,7 @@ struct scalars {
     int64_t lost_records;
     uint64_t newest_ticks;
     uint32_t spool_is_damaged;
+    uint32_t commits;
     uint32_t uncorrelated[OP_KIND_END];
 };
 
@@ -117,7 +118,9 @@ void checkpoint_load(struct ingest *ingest, struct reader *reader) {
     get_into(db, "scalars", &scalars, sizeof scalars, 1);
     ingest->join.lost_records = scalars.lost_records;
     reader->newest_ticks = scalars.newest_ticks;
-    reader->damaged |= scalars.spool_is_damaged != 0;
+    /* With commits missing, as when the WAL was deleted, so are the chunks that they freed. */
+    reader->damaged |=
+        scalars.spool_is_damaged || scalars.commits < atomic_load(&reader->spool->commits);
     for (int kind = 0; kind < OP_KIND_END; kind++)
         ingest->join.uncorrelated[kind] = scalars.uncorrelated[kind];
 
@@ -135,7 +138,8 @@ void checkpoint_save(struct ingest *ingest, const struct reader *reader) {
     put(db, "waiting", items, count * sizeof *items);
     free(items);
 
-    struct scalars scalars = {ingest->join.lost_records, reader->newest_ticks, reader->damaged};
+    struct scalars scalars = {ingest->join.lost_records, reader->newest_ticks, reader->damaged,
+                              reader->commits + 1};
     for (int kind = 0; kind < OP_KIND_END; kind++)
         scalars.uncorrelated[kind] = ingest->join.uncorrelated[kind];
     put(db, "scalars", &scalars, sizeof scalars);

@@ -81,7 +81,7 @@ static void begin(struct collection *work, struct timebase timebase) {
 }
 
 static int64_t lost_records(const struct collection *work) {
-    if (work->reader->damaged)
+    if (work->reader->damaged || atomic_load(&work->reader->spool->losses_unknown))
         return UNKNOWN;
     return (int64_t)(atomic_load(&work->reader->spool->lost_records) & INT64_MAX / 2) +
            work->ingest.join.lost_records;
@@ -117,8 +117,10 @@ static void commit(struct collection *work, uint64_t now_ticks) {
         analyse(work);
     }
     db_script(work->db, "COMMIT; BEGIN");
-    if (db_ok(work->db))
+    if (db_ok(work->db)) {
+        atomic_store(&work->reader->spool->commits, ++work->reader->commits);
         reader_recycle(work->reader);
+    }
     work->next_commit_ns = now_ns + COMMIT_PERIOD_NS;
 }
 

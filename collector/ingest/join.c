@@ -63,10 +63,14 @@ static uint64_t oldest_entry(const struct join *join) {
     return join->next > RING_ENTRIES ? join->next - RING_ENTRIES : 0;
 }
 
+/* Correlations wrap around, and a slow call returns after later ones. 0 is none. */
+static uint32_t newer_of(uint32_t a, uint32_t b) {
+    return !a || (b && (int32_t)(b - a) > 0) ? b : a;
+}
+
 static void store_next(struct join *join) {
     struct entry *entry = entry_at(join, join->next_stored++);
-    if (entry->correlation)
-        join->newest_stored = entry->correlation;
+    join->newest_stored = newer_of(join->newest_stored, entry->correlation);
     store_op(join->store, &entry->op);
     for (uint32_t i = 0; i < entry->node_count; i++)
         store_op(join->store, &entry->nodes[i]);
@@ -92,10 +96,7 @@ static void push(struct join *join, const struct op *op, uint32_t correlation, i
         store_next(join);
     int64_t order_ns = join->next ? entry_at(join, join->next - 1)->order_ns : end_ns;
     struct entry *entry = entry_at(join, join->next++);
-    if (entry->correlation) {
-        join->newest_evicted = entry->correlation;
-        join->has_evicted = true;
-    }
+    join->newest_evicted = newer_of(join->newest_evicted, entry->correlation);
     *entry = (struct entry){
         .op = *op,
         .end_ns = end_ns,
@@ -191,7 +192,7 @@ static bool match_device_op(struct join *join, const struct op *device, uint32_t
  * may be in the trace already, that would count it twice. */
 static void give_up_on_call(struct join *join, const struct op *device, uint32_t correlation) {
     bool evicted =
-        correlation && join->has_evicted && (int32_t)(correlation - join->newest_evicted) <= 0;
+        correlation && newer_of(join->newest_evicted, correlation) == join->newest_evicted;
     if (evicted || join->uncorrelated[device->kind]) {
         join->lost_records++;
         return;
@@ -330,7 +331,6 @@ bool join_load(struct join *join, const struct join_item *items, size_t count) {
         op.kernel = kernels_find(&join->store->kernels, item->kernel);
         if (item->role == ITEM_STATE) {
             join->newest_evicted = join->newest_stored = item->correlation;
-            join->has_evicted = item->correlation != 0;
         } else if (op.kind >= OP_KIND_END || op.direction >= COPY_DIRECTION_END ||
                    op.memory >= MEMORY_KIND_END || (op.kind == OP_LAUNCH && !op.kernel)) {
             return false;

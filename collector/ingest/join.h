@@ -24,9 +24,8 @@ struct join {
     uint64_t next;        /* entries are numbered from 0, and never again */
     uint64_t next_stored; /* all before it are stored */
     size_t nodes_held;
-    uint32_t newest_evicted; /* correlation */
-    bool has_evicted;
-    uint32_t newest_stored; /* correlation, or 0 */
+    uint32_t newest_evicted; /* correlations, or 0 */
+    uint32_t newest_stored;
     bool device_is_traced;
     bool
         uncorrelated[OP_KIND_END]; /* a call came with no correlation while the device was traced */

@@ -51,12 +51,14 @@ static void copy_trace(struct db *db, const char *path, int64_t shift_ns, enum m
     db_script(db, "COMMIT; DETACH source");
 }
 
-/* The time of day at the trace's zero. UNKNOWN if it has no process yet, or on failure. */
+/* The time of day at the trace's zero. UNKNOWN on failure. */
 static int64_t read_origin(struct db *into, const char *path) {
     struct db source;
     trace_open(&source, path);
     int64_t origin_ns =
         db_value(&source, "SELECT min(started_unix_ns - start_ns) FROM t_process", NULL);
+    if (origin_ns < 0)
+        db_fail(&source, "nothing has been written to it yet");
     if (!db_ok(&source))
         db_fail(into, "%s: %s", path, source.error);
     db_close(&source);
@@ -74,8 +76,7 @@ bool merge_traces(struct db *into, char *const *paths, size_t count, enum merge_
 
     db_script(into, "CREATE TEMP TABLE t_offset (name TEXT PRIMARY KEY, shift INTEGER)");
     for (size_t i = 0; i < count && db_ok(into); i++) {
-        if (origins_ns[i] >= 0)
-            copy_trace(into, paths[i], origins_ns[i] - earliest_ns, depth);
+        copy_trace(into, paths[i], origins_ns[i] - earliest_ns, depth);
         if (!db_ok(into)) {
             char *cause = xstrdup(into->error);
             into->error[0] = '\0';

@@ -61,6 +61,7 @@ static const char *map_spool(struct reader *reader) {
     madvise(mapping, bytes, MADV_RANDOM);
     reader->spool = mapping;
     reader->chunk_count = start.chunk_count;
+    reader->pids_are_foreign = reader->spool->pid_namespace != peer_namespace();
     return NULL;
 }
 
@@ -92,6 +93,8 @@ void reader_close(struct reader *reader) {
 bool reader_program_is_alive(const struct reader *reader) {
     if (reader->spool->lock_held && flock(reader->fd, LOCK_SH | LOCK_NB) == 0)
         return false;
+    if (reader->pids_are_foreign)
+        return reader->spool->lock_held;
     return peer_inspect(reader->spool->pid, NULL) != PEER_GONE;
 }
 

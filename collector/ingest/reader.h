@@ -24,6 +24,8 @@ struct reader {
     uint32_t chunk_count;
     int fd;
     bool damaged;
+    bool pids_are_foreign; /* the spool's are from another PID namespace */
+    uint32_t commits;
     uint64_t newest_ticks;
     struct cursor {
         uint32_t offset;

@@ -42,7 +42,7 @@ static const char warnings_sql[] =
     "   || ', so counts and totals may be too low.'"
     "  FROM t_process WHERE lost_records > 0 OR (lost_records IS NULL AND finished)"
     " UNION ALL SELECT 2, id, 'The trace is unfinished. If its program has ended, run:"
-    " accspy recover' FROM t_process WHERE NOT finished"
+    " accspy recover ' || :input FROM t_process WHERE NOT finished"
     " UNION ALL SELECT 3, id, 'The program did not exit normally, so its last device times may be"
     " missing.' FROM t_process WHERE finished AND NOT complete AND lost_records = 0"
     " UNION ALL SELECT 4, id, 'No device times' || CASE WHEN gpu_until_ns IS NULL THEN ''"
@@ -68,10 +68,12 @@ static const char warnings_sql[] =
 static void write_warnings(const struct report *report) {
     enum { WARNINGS_SHOWN = 8 };
     int count = 0;
-    for (sqlite3_stmt *row = db_query(report->db, warnings_sql, NULL, NULL);
+    char *input = text_quote(report->folder ? report->folder : report->paths[0]);
+    for (sqlite3_stmt *row = db_query(report->db, warnings_sql, NULL, TEXTS(input));
          db_next(report->db, row);)
         if (++count <= WARNINGS_SHOWN)
             text_wrap(report->out, "Note:    ", db_text(row, 0));
+    free(input);
     if (count > WARNINGS_SHOWN)
         fprintf(report->out, "Note:    %d more like these are in the view processes.\n",
                 count - WARNINGS_SHOWN);

@@ -109,10 +109,9 @@ static void write_next_step(const struct report *report) {
     char *path = text_printable(quoted);
     fprintf(report->out,
             "\nNext, for the evidence behind the largest costs%s:\n"
-            "  accspy query %s%s \\\n"
+            "  accspy query %s \\\n"
             "    'select cause, duration_ns, evidence from cold_costs order by 2 desc limit 10'\n",
-            report->path_count > 1 && !report->folder ? " in the first trace" : "",
-            input[0] == '-' ? "./" : "", path);
+            report->path_count > 1 && !report->folder ? " in the first trace" : "", path);
     free(path);
     free(quoted);
 }

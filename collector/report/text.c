@@ -2,6 +2,7 @@
 
 #include "collector/base/db.h"
 #include "collector/base/memory.h"
+#include "schema/files.h"
 
 #include <locale.h>
 #include <wchar.h>
@@ -130,17 +131,11 @@ void text_wrap(FILE *out, const char *lead, const char *text) {
     free(printable);
 }
 
-char *text_quote(const char *text) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    if (*text && !text[strspn(text, plain)])
-        return xstrdup(text);
-    char *result = xmalloc(strlen(text) * 4 + 3);
-    char *to = stpcpy(result, "'");
-    for (; *text; text++)
-        to = *text == '\'' ? stpcpy(to, "'\\''") : mempcpy(to, text, 1);
-    memcpy(to, "'", 2);
-    return result;
+char *text_quote(const char *path) {
+    size_t bytes = strlen(path) * 4 + sizeof "./''";
+    char *word = xmalloc(bytes);
+    path_quote(path, word, bytes);
+    return word;
 }
 
 static struct figure scaled(double value, const char *const *units) {

@@ -26,8 +26,8 @@ char *text_fit_tail(const char *text, size_t width);
 /* Prints `lead`, then the text made printable and wrapped to line up beneath itself. */
 void text_wrap(FILE *out, const char *lead, const char *text);
 
-/* As one word for a shell. */
-char *text_quote(const char *text);
+/* A path as one word for a shell. */
+char *text_quote(const char *path);
 
 struct figure {
     char text[32];

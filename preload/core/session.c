@@ -14,7 +14,10 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
+
+/* Starting and ending each happen on one thread, whose stack may be small: hence static buffers. */
 
 enum { PATIENCE_MS = 5000, POLL_MS = 20 };
 
@@ -48,8 +51,8 @@ static const char *shown_trace_path(void) {
 static bool find_collector(char path[PATH_MAX]) {
     static const char *const places[] = {".", ACCSPY_LIBDIR_TO_BINDIR};
     Dl_info self;
-    char named[PATH_MAX];
-    char folder[PATH_MAX];
+    static char named[PATH_MAX];
+    static char folder[PATH_MAX];
     if (!dladdr(&collector, &self) || !make_absolute(self.dli_fname, named) ||
         !realpath(named, folder))
         return false;
@@ -62,8 +65,8 @@ static bool find_collector(char path[PATH_MAX]) {
 }
 
 static bool claim_trace(void) {
-    char expanded[PATH_MAX];
-    char wanted[PATH_MAX];
+    static char expanded[PATH_MAX];
+    static char wanted[PATH_MAX];
     struct output_fields fields = config_output_fields();
     errno = ENAMETOOLONG;
     bool named =
@@ -97,7 +100,7 @@ static bool create_spool(struct spool_path *path) {
 }
 
 static bool start_collector(char *program) {
-    struct spool_path path;
+    static struct spool_path path;
     if (!create_spool(&path))
         return false;
     spool->wants_summary = config.summary && !config.quiet;
@@ -117,7 +120,7 @@ static void open_session(void) {
         message_line("%.*s", (int)strcspn(line, "\n"), line);
     config.warnings[0] = '\0';
 
-    char program[PATH_MAX];
+    static char program[PATH_MAX];
     if (!find_collector(program)) {
         message_line("not recording: the accspy command is neither beside libaccspy.so nor in %s",
                      ACCSPY_LIBDIR_TO_BINDIR);
@@ -174,10 +177,23 @@ static void close_session(int status, void *unused) {
     atomic_store(&session_recording, false);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 
+    if (thread.inside) /* it left a call by exit() or longjmp, and its later calls went unseen */
+        atomic_store(&spool->losses_unknown, 1);
+
+    /* exit() would do this next. Our line then can't split the program's, nor our wait lose it. */
+    if (ftrylockfile(stdout) == 0) {
+        if (__fpending(stdout) > 0)
+            fflush_unlocked(stdout);
+        funlockfile(stdout);
+    }
     const char *problem = await_trace();
+    static char word[PATH_MAX];
+    path_quote(shown_trace_path(), word, sizeof word);
+    if (problem && strstr(trace_path, "/" PARTS_PREFIX))
+        return; /* accspy record sees to it */
     if (problem) {
         message_line("%s is unfinished: %s; finish it with: accspy recover %s", shown_trace_path(),
-                     problem, shown_trace_path());
+                     problem, word);
         return;
     }
     if (spool->message[0])
@@ -190,8 +206,7 @@ static void close_session(int status, void *unused) {
     if (spool->summary[0])
         message_line("wrote %s%s", shown_trace_path(), numbered);
     else
-        message_line("wrote a trace%s; read it with: accspy report %s", numbered,
-                     shown_trace_path());
+        message_line("wrote a trace%s; read it with: accspy report %s", numbered, word);
 }
 
 /* A forked child that uses an accelerator gets a trace of its own. */

@@ -1,5 +1,7 @@
 #include "preload/core/spool.h"
 
+#include "schema/peer.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -124,6 +126,7 @@ int spool_create(const char *path, uint64_t max_trace_bytes) {
     spool->version = SPOOL_VERSION;
     spool->chunk_count = chunk_count;
     spool->pid = getpid();
+    spool->pid_namespace = peer_namespace();
     spool->lock_held = hide_from_children(mapping, bytes) && locked && lock_survived(path);
     for (uint32_t chunk = 0; chunk < chunk_count; chunk++)
         spool_offer_chunk(spool, chunk);

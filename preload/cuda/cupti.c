@@ -11,6 +11,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     FLUSH_PERIOD_MS = 300,
@@ -88,6 +89,15 @@ static bool await(sem_t *signal, long ms) {
     return true;
 }
 
+/* After pthread_exit in main, which takes /proc/self/exe with it, we must not keep the process
+ * alive. The folder has a link for each thread, the dead first one included, and two more. */
+static bool is_last_thread(void) {
+    struct stat threads;
+    char first;
+    return stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 4 &&
+           readlink("/proc/self/exe", &first, 1) < 0 && errno == ENOENT;
+}
+
 /* Only the last flush is forced, as that loses the end times of running kernels. A buffer that
  * holds one of those comes at the flush after. */
 static void *flush_regularly(void *unused) {
@@ -96,12 +106,13 @@ static void *flush_regularly(void *unused) {
     pthread_setname_np(pthread_self(), "accspy-flush");
     for (bool last = false; !last && cupti_is_tracing();) {
         cupti_buffers_refill();
-        last = await(&exit_began, FLUSH_PERIOD_MS);
+        last = await(&exit_began, FLUSH_PERIOD_MS) || is_last_thread();
         pthread_mutex_lock(&flush_lock);
         if (cupti_is_tracing())
             cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         pthread_mutex_unlock(&flush_lock);
     }
+    thread.inside = false; /* as the last thread, it runs the program's exit handlers */
     sem_post(&exit_flushed);
     return NULL;
 }
@@ -157,7 +168,8 @@ static void on_exit_flush(void) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     sem_post(&exit_began);
-    await(&exit_flushed, thread.inside ? INTERRUPTED_PATIENCE_MS : EXIT_PATIENCE_MS);
+    if (!await(&exit_flushed, thread.inside ? INTERRUPTED_PATIENCE_MS : EXIT_PATIENCE_MS))
+        atomic_store(&spool->losses_unknown, 1);
     atomic_store(&past_last_flush, true);
     pthread_setcancelstate(cancel_state, NULL);
 }
@@ -184,13 +196,13 @@ static CUptiResult subscribe(void) {
     return result;
 }
 
+/* Opening the library may take long enough for the program to want it meanwhile. */
 static const char *find_obstacle(void) {
-    if (atomic_load(&program_has_cupti))
-        return "the program's own profiler is using CUPTI";
     const char *injected = getenv("CUDA_INJECTION64_PATH");
     if ((injected && *injected) || objects_find_named("libToolsInjection", NULL))
         return "another tool, such as Nsight Systems, is attached to the process";
-    return cupti_library_open();
+    const char *problem = atomic_load(&program_has_cupti) ? NULL : cupti_library_open();
+    return atomic_load(&program_has_cupti) ? "the program's own profiler is using CUPTI" : problem;
 }
 
 static void begin_tracing(void) {

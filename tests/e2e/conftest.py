@@ -80,6 +80,9 @@ class StandIn(Workspace):
             assert newest <= 1
             missing += returned - (rows - newest)
         assert missing <= process.lost_records
+        # Only the device knows of a call whose record was lost, or that never returned.
+        hostless = trace.value("select count(*) from launches where tid is null")
+        assert hostless <= missing + len(data) // 8
         assert losses_allowed or process.lost_records == 0
         assert trace.value("select count(ordinal) - count(distinct ordinal) from launches") == 0
         return process

@@ -1,12 +1,14 @@
 """query, record, doctor, and the command line itself."""
 
 import json
+import os
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 
-from support import Trace
+from support import Trace, eventually
 
 
 @pytest.fixture
@@ -164,6 +166,21 @@ def test_record_passes_a_signal_on(here):
         record.terminate()
         assert record.wait() == -signal.SIGTERM
     assert Trace(here.folder / "t").value("select launches from kernels") == 1
+
+
+def test_record_does_not_repeat_a_signal_that_the_command_got_too(here):
+    script = here.python("""
+        import signal
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        print(flush=True)
+        print(signal.sigwaitinfo([signal.SIGTERM]).si_pid, signal.sigtimedwait([signal.SIGTERM], 0.5))
+    """)
+    with here.start(here.command, "record", *script, LD_PRELOAD="") as record:
+        record.stdout.readline()
+        children = Path(f"/proc/{record.pid}/task/{record.pid}/children")
+        eventually(lambda: not children.exists() or len(children.read_text().split()) == 2)
+        os.killpg(record.pid, signal.SIGTERM)
+        assert record.stdout.read() == f"{os.getpid()} None\n"
 
 
 def test_an_installed_tree_can_be_moved(here, tmp_path):

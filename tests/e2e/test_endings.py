@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import signal
+import socket
 import time
 
 import pytest
@@ -52,7 +53,9 @@ def test_exit_while_other_threads_launch(here):
 
 
 def test_exit_from_a_signal_handler_inside_cupti(here):
-    here.trace(*here.steady(1, 10**9, ending="handler"), STANDIN_RECORDS_EARLY=1)
+    trace = here.trace(*here.steady(1, 10**9, ending="handler"), STANDIN_RECORDS_EARLY=1)
+    untimed = trace.value("select count(*) - count(gpu_ns) from launches")
+    assert untimed == 0 or trace.value("select complete from processes") == 0
 
 
 def test_device_times_are_flushed_while_the_program_runs(here):
@@ -68,13 +71,13 @@ def test_with_both_killed_report_says_to_recover(here):
         assert "still running" in here.accspy("recover", "t.sqlite", status=2).stderr
         here.kill_collector()
         program.kill()
-    assert "accspy recover" in here.accspy("report").stdout
+    assert "accspy recover t.sqlite" in here.accspy("report").stdout
     assert here.live().value("select lost_records from processes") is None
     assert here.accspy("recover", "t.sqlite").stderr == "accspy: finished t.sqlite\n"
     assert here.check_steady(here.finished_trace()).complete == 0
 
     before = (here.folder / "t.sqlite").read_bytes()
-    assert "is whole" in here.accspy("recover", "t.sqlite").stderr
+    assert "finished already" in here.accspy("recover", "t.sqlite").stderr
     assert (here.folder / "t.sqlite").read_bytes() == before
 
 
@@ -118,8 +121,21 @@ def test_record_recovers_by_itself(here):
     with here.start(*command, LD_PRELOAD="") as record:
         record.stdout.readline()
         here.kill_collector()
-        record.communicate()
+        assert "recover" not in record.communicate()[1]
     assert here.check_steady(here.finished_trace()).complete == 1
+
+
+def test_a_killed_record_leaves_traces_that_can_be_found(here):
+    with here.start(
+        here.command, "record", *here.steady(1, 9, ending="wait"), LD_PRELOAD=""
+    ) as record:
+        record.stdout.readline()
+        here.collector()
+        os.killpg(record.pid, signal.SIGKILL)
+    eventually(lambda: not here.find_collectors())
+    (parts,) = here.files()
+    assert f"{parts} has the traces" in here.accspy("report", status=2).stderr
+    assert here.accspy("query", parts, "select launches n from kernels").stdout == "n\n9\n"
 
 
 @pytest.fixture
@@ -165,11 +181,20 @@ def test_a_spool_with_damaged_records_gives_what_it_can(here, spool):
     assert "is damaged" in here.accspy("recover", "t.sqlite", status=2).stderr
     assert here.live().tuples("select complete, lost_records from processes") == [(0, None)]
     assert "unknown number of records were lost" in here.accspy("report").stdout
+    here.accspy("recover")
+    assert spool.exists()
+
+
+def test_a_lost_wal_is_not_taken_for_a_whole_trace(here, spool):
+    (here.folder / "t.sqlite-wal").unlink()
+    assert "-wal file was lost" in here.accspy("recover", status=2).stderr
+    assert here.live().tuples("select complete, lost_records from processes") == [(0, None)]
 
 
 def test_with_no_spool_the_trace_is_finished_with_what_it_has(here, spool):
     spool.unlink()
-    assert "unknown number of records" in here.accspy("recover", "t.sqlite").stderr
+    assert f"run this on {socket.gethostname()}" in here.accspy("recover", status=2).stderr
+    assert "unknown number of records" in here.accspy("recover", "--without-spool").stderr
     trace = here.finished_trace()
     assert trace.tuples("select complete, lost_records from processes") == [(0, None)]
     assert trace.value("select launches from kernels") == 50

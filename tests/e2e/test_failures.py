@@ -113,6 +113,15 @@ def test_as_pid_1(here, own_namespaces):
     assert here.finished_trace().tuples("select pid, complete from processes") == [(1, 1)]
 
 
+def test_recover_in_a_container_leaves_a_live_trace_alone(here, own_namespaces):
+    with here.start_waiting(1, 30):
+        eventually(here.rows_so_far)
+        assert (
+            "still running" in here.run(*own_namespaces, here.command, "recover", status=2).stderr
+        )
+    assert here.check_steady(here.finished_trace()).complete == 1
+
+
 def test_stderr_is_a_closed_pipe(here):
     with here.start_waiting(1, 3) as program:
         program.stderr.close()

@@ -101,8 +101,16 @@ def test_the_collector_holds_no_pipe_open(here):
     assert unchanged(here, "closes_its_pipe") == "0\n"
 
 
-def test_the_first_caller_is_cancelled(here):
-    unchanged(here, "first_caller_is_cancelled")
+def test_our_line_comes_after_the_programs_buffered_output(here):
+    output = here.preloaded("sh", "-c", f"{here.programs / 'copier'} 2>&1").stdout
+    assert output.splitlines()[-1].startswith("accspy: wrote")
+
+
+@pytest.mark.parametrize(
+    "hazard", ["first_caller_is_cancelled", "first_call_on_a_small_stack", "main_thread_exits"]
+)
+def test_unusual_threads(here, hazard):
+    unchanged(here, hazard)
     assert launches_by_trace(here) == [[1]]
 
 

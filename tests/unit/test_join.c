@@ -91,6 +91,23 @@ static void nested_tracer_work_is_taken_off_once(void **unused) {
     assert_int_equal(finish("SELECT sum(duration_ns) FROM overhead"), 100);
 }
 
+static void after_a_restart_a_stored_call_is_not_counted_again(void **unused) {
+    for (uint32_t i = 2; i <= 100; i++)
+        add_launch(i, i, 1);
+    add_launch(1, 1, 200); /* began first, and returned last */
+    join_advance(&join, INT64_MAX);
+    size_t count;
+    struct join_item *items = join_save(&join, &count);
+    join_free(&join);
+    join_init(&join, &store);
+    assert_true(join_load(&join, items, count));
+    free(items);
+    for (uint32_t i = 1; i <= 100; i++)
+        add_time(i, 5, 300);
+    assert_int_equal(finish("SELECT launches FROM kernels"), 100);
+    assert_int_equal(join.lost_records, 100);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -98,6 +115,7 @@ int main(void) {
         TEST(any_order_of_arrival_joins_right),
         TEST(a_time_for_a_forgotten_call_is_lost_and_not_a_second_launch),
         TEST(a_time_for_a_call_with_no_correlation_is_not_a_second_launch),
+        TEST(after_a_restart_a_stored_call_is_not_counted_again),
         TEST(nested_tracer_work_is_taken_off_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

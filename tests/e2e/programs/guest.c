@@ -258,12 +258,33 @@ static void forks_while_another_thread_unwinds(void) {
     printf("%d\n", failures);
 }
 
+static void *start_and_launch(void *unused) {
+    start();
+    launch_once();
+    return unused;
+}
+
+static void first_call_on_a_small_stack(void) {
+    pthread_t thread;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    CHECK(pthread_attr_setstacksize(&small, 40 << 10));
+    CHECK(pthread_create(&thread, &small, start_and_launch, NULL));
+    CHECK(pthread_join(thread, NULL));
+}
+
+static void main_thread_exits(void) {
+    pthread_exit(start_and_launch(NULL));
+}
+
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
     } hazards[] = {
         {"warm_calls", warm_calls},
+        {"first_call_on_a_small_stack", first_call_on_a_small_stack},
+        {"main_thread_exits", main_thread_exits},
         {"keeps_errno", keeps_errno},
         {"lookups", lookups},
         {"children", children},
