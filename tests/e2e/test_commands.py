@@ -173,7 +173,8 @@ def test_record_does_not_repeat_a_signal_that_the_command_got_too(here):
         import signal
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         print(flush=True)
-        print(signal.sigwaitinfo([signal.SIGTERM]).si_pid, signal.sigtimedwait([signal.SIGTERM], 0.5))
+        first = signal.sigwaitinfo([signal.SIGTERM])
+        print(first.si_pid, signal.sigtimedwait([signal.SIGTERM], 0.5))
     """)
     with here.start(here.command, "record", *script, LD_PRELOAD="") as record:
         record.stdout.readline()
