@@ -16,6 +16,10 @@ void checkpoint_start(struct db *db) {
     db_script(db, "CREATE TABLE IF NOT EXISTS r_checkpoint (name TEXT UNIQUE, data BLOB)");
 }
 
+bool checkpoint_exists(struct db *db) {
+    return db_value(db, "SELECT 1 FROM sqlite_master WHERE name = 'r_checkpoint'", NULL) == 1;
+}
+
 void checkpoint_drop(struct db *db) {
     db_forget_statements(db);
     db_script(db, "DROP TABLE r_checkpoint; PRAGMA incremental_vacuum");

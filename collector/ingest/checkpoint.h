@@ -6,6 +6,7 @@
 #include "collector/ingest/ingest.h"
 
 void checkpoint_start(struct db *db);
+bool checkpoint_exists(struct db *db);
 
 /* False if no collector has committed anything. */
 bool checkpoint_read_timebase(struct db *db, struct timebase *timebase);

@@ -2,6 +2,7 @@
 
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
+#include "collector/ingest/checkpoint.h"
 #include "collector/ingest/collect.h"
 #include "schema/files.h"
 #include "schema/peer.h"
@@ -94,15 +95,13 @@ static enum recovery recover_with_no_spool(const char *path, bool allowed, struc
                                            char **message) {
     struct db trace;
     trace_open(&trace, path);
+    bool finished = is_finished(&trace);
     bool whole =
-        is_finished(&trace) &&
+        finished &&
         db_value(&trace, "SELECT journal_mode != 'wal' FROM pragma_journal_mode", NULL) == 1;
-    bool has_checkpoint =
-        db_value(&trace, "SELECT count(*) FROM sqlite_master WHERE name = 'r_checkpoint'", NULL) ==
-        1;
-    if (!has_checkpoint && !is_finished(&trace))
+    if (!finished && !checkpoint_exists(&trace))
         db_fail(&trace, "its spool is gone, and it has nothing without that");
-    if (!allowed && !is_finished(&trace))
+    else if (!finished && !allowed)
         explain_missing_spool(&trace);
     db_close(&trace);
     if (!db_ok(&trace)) {
