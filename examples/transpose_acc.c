@@ -10,7 +10,7 @@ static float result[SIDE][SIDE];
 
 static double now_ms(void) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_REALTIME, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
@@ -30,7 +30,7 @@ int main(void) {
     for (int pass = 1; pass <= PASSES; pass++) {
         double start_ms = now_ms();
         transpose();
-        printf("pass %d: %.1f ms\n", pass, now_ms() - start_ms);
+        printf("pass %d: %.1f ms, from %.3f\n", pass, now_ms() - start_ms, start_ms);
     }
 
     long wrong = 0;

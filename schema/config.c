@@ -42,6 +42,11 @@ static bool set_gpu(struct config *into, const char *value) {
     return is_off(value) || is_on(value) || is_one_of(value, " full ");
 }
 
+static bool set_host(struct config *into, const char *value) {
+    into->host = is_off(value) ? HOST_OFF : HOST_ON;
+    return is_on(value) || is_off(value);
+}
+
 static bool set_stacks(struct config *into, const char *value) {
     into->stacks = is_off(value)               ? STACKS_OFF
                    : is_one_of(value, " all ") ? STACKS_ALL
@@ -85,6 +90,7 @@ static const struct setting {
     {"QUIET", set_quiet, "1, on, true, yes, 0, off, false or no"},
     {"MAX_MB", set_max_mb, "a whole number of megabytes, from 1 to 999999999"},
     {"CUPTI", set_cupti, "the path of a libcupti.so"},
+    {"HOST", set_host, "1, on, true, yes, 0, off, false or no"},
 };
 enum { SETTING_COUNT = sizeof settings / sizeof *settings };
 
@@ -138,6 +144,7 @@ static void parse_entry(struct config *into, const char *entry) {
 
 void config_parse(struct config *into, char *const *environment) {
     into->gpu = GPU_FULL;
+    into->host = HOST_ON;
     into->stacks = STACKS_COLD;
     into->summary = into->quiet = false;
     into->max_mb = 4096;

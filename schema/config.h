@@ -6,10 +6,12 @@
 #include <stdint.h>
 
 enum gpu_mode { GPU_FULL, GPU_OFF };
+enum host_mode { HOST_ON, HOST_OFF };
 enum stack_mode { STACKS_COLD, STACKS_ALL, STACKS_OFF };
 
 struct config {
     enum gpu_mode gpu;
+    enum host_mode host;
     enum stack_mode stacks;
     bool summary;
     bool quiet;

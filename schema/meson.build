@@ -1,4 +1,4 @@
-schema_sources = files('config.c', 'files.c', 'peer.c')
+schema_sources = files('config.c', 'files.c', 'peer.c', 'python.c')
 
 trace_sql = custom_target(
   'trace_sql',

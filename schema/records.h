@@ -10,6 +10,8 @@
 enum {
     RECORD_TEXT_MAX = 16000, /* bytes of a name that are kept */
     RECORD_FRAMES_MAX = 128, /* innermost frames of a stack that are kept */
+    RECORD_SCRIPT_FRAMES_MAX = 128,
+    RECORD_ARCHITECTURES_BYTES = 128,
     RECORD_BYTES_MAX = 16384,
 };
 
@@ -32,6 +34,9 @@ enum record_type {
     RECORD_DEVICE_KERNEL,
     RECORD_DEVICE_COPY,
     RECORD_SPAN,
+    RECORD_SCRIPT_PLACE,
+    RECORD_BEGIN,
+    RECORD_END,
     RECORD_TYPE_END,
 };
 
@@ -63,6 +68,8 @@ struct record_object {
 
 enum image_kind { IMAGE_UNKNOWN, IMAGE_CUBIN, IMAGE_PTX, IMAGE_FATBIN };
 
+enum { MODULE_HAS_PRINTF = 1 }; /* flag: its code calls printf or malloc */
+
 /* Defines a module: an image in memory at `address`, or in the file named by the text. */
 struct record_module {
     struct record_head head;
@@ -70,6 +77,7 @@ struct record_module {
     uint64_t bytes;
     uint32_t image;
     uint32_t padding;
+    char architectures[RECORD_ARCHITECTURES_BYTES]; /* that it has code for, with spaces between */
     char text[];
 };
 
@@ -87,8 +95,19 @@ struct record_stream {
     int32_t device; /* negative if unknown */
 };
 
+/* Defines a line of a script. The text is the function, a newline, and the file. */
+struct record_script_place {
+    struct record_head head;
+    uint32_t line;
+    uint32_t padding;
+    char text[];
+};
+
+#define FRAME_IS_SCRIPT (UINT64_C(1) << 63) /* and the rest of the word is a place's id */
+
 /* Comes before a call that was cold or slow, in one publication with its phases and the call's
- * own record. `id` counts the return addresses, innermost first. */
+ * own record, or before a RECORD_BEGIN. `id` counts the frames: return addresses, innermost first,
+ * and then a script's frames in the same order. */
 struct record_detail {
     struct record_head head;
     uint64_t own_ticks; /* the part of the call's span that was the shim's work */
@@ -105,6 +124,11 @@ enum phase_kind {
     PHASE_FUNCTION_LOAD,
     PHASE_FIRST_LAUNCH,
     PHASE_GRAPH_SETUP,
+    PHASE_FIRST_REPLAY,  /* `amount` tells graphs apart */
+    PHASE_SECOND_REPLAY, /* the same, and not cold: it is what the first is compared with */
+    PHASE_STACK_GROWTH,  /* to `amount` bytes a thread, which takes `extent` more in all */
+    PHASE_STACK_LIMIT,   /* the same, asked for by the program */
+    PHASE_FIRST_TOUCH,   /* a copy took `amount` page faults, and `extent` ns in the kernel */
     PHASE_KIND_END,
 };
 
@@ -119,6 +143,8 @@ struct record_phase {
     uint32_t symbol;
     uint32_t module;
     uint32_t lead_in_ticks; /* of a call's first phase: since the thread's last slow call, or 0 */
+    uint64_t amount;
+    uint64_t extent;
 };
 
 /* What launches, copies and other calls share. Device records carry the same correlation. */
@@ -228,16 +254,34 @@ enum span_kind {
     SPAN_JIT_CACHE_STORE,
     SPAN_JIT_CACHE_LOAD,
     SPAN_TRACER_WORK,
+    SPAN_DEVICE_FAULTS,
     SPAN_KIND_END,
 };
 
-/* Host work that the device tracer saw inside the driver. `id` is a span_kind, and the text the
- * path of the cache entry, if there is one. */
+/* Work that the device tracer saw inside the driver. `id` is a span_kind, and the text the path of
+ * the cache entry, if there is one. */
 struct record_span {
     struct record_head head;
     struct traced_time time;
     uint32_t tid;
-    uint32_t padding;
+    uint32_t faults;
+    char text[];
+};
+
+enum interval_kind {
+    INTERVAL_RANGE = 1,    /* the text is its domain, a newline, and its name */
+    INTERVAL_LIBRARY_LOAD, /* whose end is only when we next saw that it was over */
+    INTERVAL_COMPILE,
+    INTERVAL_KIND_END,
+};
+
+enum { END_AT_LOOKUP = 1 }; /* flag: seen by a dlsym, and so probably soon after the true end */
+
+/* RECORD_BEGIN and RECORD_END. `id` is an interval_kind, and an end has the key of its beginning. */
+struct record_interval {
+    struct record_head head;
+    uint64_t key;
+    uint64_t start_ticks;
     char text[];
 };
 
@@ -245,6 +289,6 @@ _Static_assert(sizeof(struct record_head) == 16, "two words");
 _Static_assert(sizeof(struct record_launch) == 64, "a warm launch writes one cache line's worth");
 _Static_assert(sizeof(struct record_copy) == 48, "whole words");
 _Static_assert(sizeof(struct record_call) == 48, "whole words");
-_Static_assert(sizeof(struct record_phase) == 48, "whole words");
+_Static_assert(sizeof(struct record_phase) == 64, "whole words");
 _Static_assert(sizeof(struct record_device_kernel) == 72, "whole words");
 _Static_assert(sizeof(struct record_device_copy) == 56, "whole words");

@@ -7,6 +7,8 @@
  * the collector dies, the trace and the spool between them have every record. */
 #pragma once
 
+#include "schema/python.h"
+
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -22,6 +24,8 @@ enum {
     SPOOL_CHUNK_BYTES = 64 << 10,
     SPOOL_CHUNKS_MAX = 2048,
     SPOOL_HEADER_BYTES = 192 << 10, /* a multiple of every page size */
+    SPOOL_THREADS_MAX = 64,
+    SPOOL_MEMORY_FD = 3, /* the collector starts with the program's memory open here, if it can */
     SPOOL_MESSAGE_BYTES = 512,
     SPOOL_SUMMARY_BYTES = 48 << 10,
 };
@@ -34,6 +38,14 @@ struct spool_chunk {
     _Atomic uint32_t sealed;
     _Atomic uint32_t generation; /* how often it has been emptied */
     uint32_t backed;             /* its pages have disk space; belongs to whoever holds the chunk */
+};
+
+/* A thread for the collector to sample. The collector frees the entry once the thread is gone. */
+struct spool_thread {
+    _Atomic uint32_t tid;
+    _Atomic uint64_t load_slot; /* it is in dlopen for as long as this address holds load_return */
+    uint64_t load_return;
+    struct python_thread python;
 };
 
 struct clock_anchor {
@@ -70,6 +82,9 @@ struct spool_header {
     /* The collector has no terminal. It leaves these for the shim before it sets a final state. */
     char message[SPOOL_MESSAGE_BYTES];
     char summary[SPOOL_SUMMARY_BYTES];
+
+    uint32_t wants_samples;
+    struct spool_thread threads[SPOOL_THREADS_MAX];
 };
 
 _Static_assert(sizeof(struct spool_header) <= SPOOL_HEADER_BYTES, "the header fits");

@@ -18,7 +18,8 @@ CREATE TABLE t_process (
     lost_records INTEGER,
     started_unix_ns INTEGER NOT NULL,
     start_ns INTEGER NOT NULL,
-    duration_ns INTEGER
+    duration_ns INTEGER,
+    before_ns INTEGER -- the first accelerator call
 );
 
 CREATE TABLE t_fact (
@@ -52,7 +53,9 @@ CREATE TABLE t_module (
     process INTEGER NOT NULL REFERENCES t_process,
     object TEXT,
     image TEXT,
-    bytes INTEGER
+    bytes INTEGER,
+    architectures TEXT,
+    has_printf INTEGER
 );
 
 CREATE TABLE t_kernel (
@@ -159,7 +162,18 @@ CREATE TABLE t_overhead (
 );
 CREATE INDEX t_overhead_in_driver ON t_overhead (tid, start_ns) WHERE in_driver;
 
--- t_phase and t_jit are the facts from which t_cold_cost is worked out.
+CREATE TABLE t_range (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    name TEXT,
+    domain TEXT,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    open_key INTEGER -- until it ends
+);
+CREATE INDEX t_range_open ON t_range (open_key) WHERE open_key IS NOT NULL;
+
+-- From here to t_cold_cost are the facts from which that is worked out.
 CREATE TABLE t_phase (
     process INTEGER NOT NULL REFERENCES t_process,
     tid INTEGER,
@@ -171,8 +185,11 @@ CREATE TABLE t_phase (
     module INTEGER REFERENCES t_module,
     stack INTEGER REFERENCES t_stack,
     loaded_compiler INTEGER,
-    lead_in_ns INTEGER -- the program's own time since its last cold or slow call
+    lead_in_ns INTEGER, -- the program's own time since its last cold or slow call
+    amount INTEGER, -- these two are as in the record
+    extent INTEGER
 );
+CREATE INDEX t_phase_replay ON t_phase (amount) WHERE kind = 'second_replay';
 
 CREATE TABLE t_jit (
     process INTEGER NOT NULL REFERENCES t_process,
@@ -181,6 +198,39 @@ CREATE TABLE t_jit (
     start_ns INTEGER,
     duration_ns INTEGER,
     cache_entry TEXT
+);
+
+CREATE TABLE t_host_call (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    kind TEXT,
+    name TEXT,
+    start_ns INTEGER,
+    duration_ns INTEGER, -- of a load, at most this
+    ends_at_lookup INTEGER,
+    stack INTEGER REFERENCES t_stack,
+    open_key INTEGER
+);
+CREATE INDEX t_host_call_open ON t_host_call (open_key) WHERE open_key IS NOT NULL;
+
+CREATE TABLE t_device_fault (
+    process INTEGER NOT NULL REFERENCES t_process,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    faults INTEGER
+);
+
+CREATE TABLE t_sample (
+    process INTEGER NOT NULL REFERENCES t_process,
+    tid INTEGER,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    samples INTEGER,
+    state TEXT,
+    detail TEXT,
+    loading INTEGER,
+    faults INTEGER,
+    stack INTEGER REFERENCES t_stack
 );
 
 CREATE TABLE t_cold_cost (
@@ -194,17 +244,61 @@ CREATE TABLE t_cold_cost (
     basis TEXT NOT NULL,
     scope TEXT,
     evidence TEXT,
-    stack INTEGER REFERENCES t_stack
+    stack INTEGER REFERENCES t_stack,
+    subject TEXT,
+    samples INTEGER,
+    iteration INTEGER,
+    wall_ns INTEGER -- the part that no earlier row of another thread covers
 );
 CREATE INDEX t_cold_cost_by_kernel ON t_cold_cost (kernel);
 CREATE INDEX t_cold_cost_by_module ON t_cold_cost (module);
+CREATE INDEX t_cold_cost_by_time ON t_cold_cost (process, start_ns);
+
+-- The analysis reads a bounded number of calls. Passes after those are found when they are asked
+-- for: each begins anchor_lead calls before every anchor_stride-th anchor, from tail_until_ns on.
+CREATE TABLE t_loop (
+    process INTEGER NOT NULL REFERENCES t_process,
+    found_from TEXT,
+    range_name TEXT,
+    passes INTEGER,
+    steady_from INTEGER,
+    steady_ns INTEGER,
+    first_is_warm_up INTEGER,
+    tail_until_ns INTEGER,
+    anchor_kernel INTEGER REFERENCES t_kernel,
+    anchor_name INTEGER REFERENCES t_name,
+    anchor_stride INTEGER,
+    anchor_lead INTEGER
+);
+
+CREATE TABLE t_pass (
+    process INTEGER NOT NULL REFERENCES t_process,
+    iteration INTEGER,
+    start_ns INTEGER,
+    duration_ns INTEGER,
+    cold_ns INTEGER,
+    steady INTEGER,
+    overhead_ns INTEGER
+);
+
+CREATE TABLE t_finding (
+    process INTEGER NOT NULL REFERENCES t_process,
+    rule TEXT NOT NULL,
+    kernel INTEGER REFERENCES t_kernel,
+    cost_ns INTEGER,
+    evidence TEXT,
+    advice TEXT,
+    effect TEXT,
+    stack INTEGER REFERENCES t_stack,
+    iteration INTEGER
+);
 
 CREATE VIEW meta AS
 SELECT key, value, process FROM t_fact;
 
 CREATE VIEW processes AS
 SELECT id AS process, pid, host, rank, command, complete, gpu_timing, lost_records,
-    gpu_timing_note, gpu_until_ns, rows_until_ns, start_ns, duration_ns, started_unix_ns
+    gpu_timing_note, gpu_until_ns, rows_until_ns, start_ns, duration_ns, started_unix_ns, before_ns
 FROM t_process;
 
 CREATE VIEW launches AS
@@ -244,7 +338,7 @@ SELECT process, direction, host_memory, copies, bytes,
 FROM t_copy_total;
 
 CREATE VIEW modules AS
-SELECT m.process, m.id AS module, m.object, m.image, m.bytes,
+SELECT m.process, m.id AS module, m.object, m.image, m.bytes, m.architectures,
     (SELECT sum(duration_ns) FROM t_cold_cost
      WHERE module = m.id AND cause IN ('module_load', 'jit_compile', 'jit_cache_load')) AS load_ns
 FROM t_module AS m;
@@ -257,9 +351,61 @@ LEFT JOIN t_name AS a ON a.id = c.name;
 
 CREATE VIEW cold_costs AS
 SELECT c.process, c.tid, c.cause, c.start_ns, c.duration_ns, k.name AS kernel, c.module,
-    c.basis, c.scope, c.evidence, c.stack
+    c.basis, c.scope, c.evidence, c.stack, c.subject, c.samples, c.iteration, c.wall_ns
 FROM t_cold_cost AS c
 LEFT JOIN t_kernel AS k ON k.id = c.kernel;
+
+CREATE VIEW loops AS
+SELECT process, found_from, range_name, passes, tail_until_ns IS NOT NULL AS has_more,
+    (SELECT duration_ns - overhead_ns FROM t_pass AS p
+     WHERE p.process = l.process AND iteration = 1) AS first_ns,
+    steady_ns, steady_from, first_is_warm_up
+FROM t_loop AS l;
+
+CREATE VIEW iterations AS
+WITH tail_lane AS (
+    SELECT n.id AS lane_id, l.* FROM t_loop AS l JOIN t_lane AS n USING (process)
+    WHERE tail_until_ns IS NOT NULL AND tid IS NOT NULL AND NOT graph
+), tail_call AS (
+    SELECT n.*, start_ns, host_ns, s.kernel IS anchor_kernel AS is_anchor
+    FROM t_launch CROSS JOIN tail_lane AS n ON lane = lane_id LEFT JOIN t_shape AS s ON s.id = shape
+    UNION ALL SELECT n.*, start_ns, host_ns, direction = anchor_name
+    FROM t_copy CROSS JOIN tail_lane AS n ON lane = lane_id
+    UNION ALL SELECT n.*, start_ns, host_ns, name = anchor_name AND NOT captured
+    FROM t_call CROSS JOIN tail_lane AS n ON lane = lane_id
+), marked AS (
+    SELECT *, lead(is_anchor, anchor_lead) OVER (PARTITION BY process ORDER BY start_ns) AS begins
+    FROM tail_call WHERE start_ns >= tail_until_ns AND host_ns IS NOT NULL
+), numbered AS (
+    SELECT *, (sum(coalesce(begins, 0)) OVER (PARTITION BY process ORDER BY start_ns)
+        + anchor_stride - 1) / anchor_stride AS number
+    FROM marked
+), tail AS (
+    SELECT process, passes + number AS iteration, min(start_ns) AS start_ns,
+        max(start_ns + host_ns) AS end_ns, steady_ns,
+        number = max(number) OVER (PARTITION BY process) AS is_last
+    FROM numbered WHERE number > 0 GROUP BY process, number
+), costed AS (
+    SELECT *, (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost AS c WHERE c.process = t.process
+        AND c.start_ns >= t.start_ns AND c.start_ns < t.end_ns) AS cold_ns
+    FROM tail AS t WHERE NOT is_last -- nothing says where that one ends
+)
+SELECT process, iteration, start_ns, duration_ns, cold_ns, steady, overhead_ns FROM t_pass
+UNION ALL
+SELECT process, iteration, start_ns, end_ns - start_ns, cold_ns, cold_ns * 20 <= steady_ns, NULL
+FROM costed;
+
+CREATE VIEW ranges AS
+SELECT process, tid, name, start_ns, duration_ns, domain FROM t_range;
+
+CREATE VIEW samples AS
+SELECT process, tid, start_ns, duration_ns, samples, state, detail, faults, stack FROM t_sample;
+
+CREATE VIEW findings AS
+SELECT f.process, f.rule, k.name AS kernel, f.cost_ns, f.evidence, f.advice, f.effect, f.stack,
+    f.iteration
+FROM t_finding AS f
+LEFT JOIN t_kernel AS k ON k.id = f.kernel;
 
 CREATE VIEW overhead AS
 SELECT process, tid, work, start_ns, duration_ns FROM t_overhead;

@@ -13,7 +13,7 @@ from pathlib import Path
 
 STREAM_SUFFIXES = ("_ptsz", "_ptds")
 PER_THREAD_SINCE = 7000
-OTHER_EXPORTS = ("dlsym", "__asan_default_options", "__tsan_default_suppressions")
+OTHER_EXPORTS = ("dlsym", "dlopen", "getenv", "InitializeInjectionNvtx2", "__asan_default_options", "__tsan_default_suppressions")
 
 
 @dataclass
@@ -55,7 +55,12 @@ class Hook:
 
 
 def family_of(symbol: str) -> str:
-    return re.sub(r"_v\d$", "", symbol)
+    return re.sub(r"^__|_v\d$|_\d+_\d+$", "", symbol)
+
+
+def expand_braces(line: str) -> list[str]:
+    match = re.fullmatch(r"(\w*)\{(.*?)\}(.*)", line)
+    return [match[1] + part + match[3] for part in match[2].split(",")] if match else [line]
 
 
 def split_list(text: str) -> list[str]:
@@ -103,6 +108,7 @@ def parse_call(line: str, library: Library, typedefs: dict[str, str]) -> Call:
 
 def read_calls(path: Path, typedefs: dict[str, str]) -> list[Call]:
     calls: list[Call] = []
+    newest: list[Call] = []
     library = Library("", "", "")
     for number, line in enumerate(path.read_text().splitlines(), 1):
         keyword, _, rest = line.strip().partition(" ")
@@ -112,9 +118,11 @@ def read_calls(path: Path, typedefs: dict[str, str]) -> list[Call]:
             if keyword == "library":
                 library = Library(*rest.split())
             elif not line.startswith(" "):
-                calls.append(parse_call(line, library, typedefs))
+                newest = [parse_call(each, library, typedefs) for each in expand_braces(line)]
+                calls += newest
             elif keyword in ("before", "after", "always", "quiet", "raw"):
-                calls[-1].clauses[keyword] = rest
+                for call in newest:
+                    call.clauses[keyword] = rest
             else:
                 raise ValueError(f"unknown clause '{keyword}'")
         except ValueError as error:

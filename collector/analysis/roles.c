@@ -4,7 +4,6 @@
 #include "collector/base/memory.h"
 
 #include <fnmatch.h>
-#include <stdbool.h>
 
 static const char *const runtime_objects[] = {
     "*/libcuda.so*",   "*/libcudart*",  "*/libcupti*",
@@ -31,11 +30,23 @@ static const char *const library_objects[] = {
     "*/__triton_launcher*", "*/cuda_utils*.so",  NULL,
 };
 
+static const char *const library_scripts[] = {
+    "*/site-packages/*", "*/dist-packages/*",    "*/lib/python3*", "*/lib64/python3*",
+    "<frozen *",         "*/torchinductor_*/*", "<eval_with_key>*", NULL,
+};
+
+static const char *const system_objects[] = {
+    "*/libc.so*",   "*/libc-2.*", "*/ld-*.so*", "*/libpthread*", "*/libstdc++*", "*/libgcc_s*",
+    "*/libm.so*",   "*/libm-2.*", "*/libdl*",   "linux-vdso*",   NULL,
+};
+
+static const char *const interpreter_objects[] = {"*/libpython*", "*/bin/python*", NULL};
+
 static const char *const library_functions[] = {"std::*", "thrust::*", "cub::*", "cuda::*", NULL};
 
 static const char *const library_files[] = {"/usr/include/*", "/usr/local/cuda*", NULL};
 
-static bool matches(const char *text, const char *const *patterns) {
+bool matches_any(const char *text, const char *const *patterns) {
     for (; text && *patterns; patterns++)
         if (fnmatch(*patterns, text, 0) == 0)
             return true;
@@ -65,15 +76,29 @@ static bool is_launcher(const char *bare, const char *callee) {
     return found;
 }
 
+bool role_depends_on(const char *callee) {
+    return callee && strstr(callee, "__device_stub_");
+}
+
+bool role_is_system(struct place place) {
+    return matches_any(place.object, system_objects);
+}
+
+bool role_is_interpreter(struct place place) {
+    return matches_any(place.object, interpreter_objects);
+}
+
 const char *role_of_frame(struct place place, const char *callee) {
+    if (place.file && !place.object)
+        return matches_any(place.file, library_scripts) ? "library" : "user";
     char *bare = place.function ? name_bare(place.function) : NULL;
     const char *role = "user";
-    if (!place.object || matches(place.object, runtime_objects) ||
-        matches(place.function, runtime_functions) || matches(place.file, runtime_files) ||
+    if (!place.object || matches_any(place.object, runtime_objects) ||
+        matches_any(place.function, runtime_functions) || matches_any(place.file, runtime_files) ||
         is_runtime_api(place) || is_launcher(bare, callee))
         role = "runtime";
-    else if (matches(place.object, library_objects) || matches(bare, library_functions) ||
-             matches(place.file, library_files))
+    else if (matches_any(place.object, library_objects) || matches_any(bare, library_functions) ||
+             matches_any(place.file, library_files))
         role = "library";
     free(bare);
     return role;

@@ -1,7 +1,9 @@
 /* Whose code a stack frame is. */
 #pragma once
 
-/* Any of the members may be NULL. */
+#include <stdbool.h>
+
+/* Any of the members may be NULL. A script's frame has a file and no object. */
 struct place {
     const char *function;
     const char *file;
@@ -11,3 +13,14 @@ struct place {
 /* "runtime" for the plumbing between a caller and the driver, "library" for other installed code,
  * or "user". `callee` is the function that this frame called, or NULL. */
 const char *role_of_frame(struct place place, const char *callee);
+
+/* Whether a frame that called this function may have another role than it usually does. */
+bool role_depends_on(const char *callee);
+
+/* The C library and its like, which work for whoever calls them. */
+bool role_is_system(struct place place);
+
+bool role_is_interpreter(struct place place);
+
+/* Against a list of shell patterns that ends with NULL. `text` may be NULL. */
+bool matches_any(const char *text, const char *const *patterns);

@@ -74,3 +74,14 @@ void keymap_clear(struct keymap *map, void (*release)(void *value)) {
     htab_delete(map->table);
     map->table = NULL;
 }
+
+const char *keymap_intern(struct keymap *map, const char *text) {
+    char **copy = keymap_get(map, text, strlen(text), NULL);
+    if (!*copy)
+        *copy = xstrdup(text);
+    return *copy;
+}
+
+void keymap_free_interned(void *value) {
+    free(*(char **)value);
+}

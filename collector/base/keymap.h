@@ -23,3 +23,7 @@ size_t keymap_count(const struct keymap *map);
 
 /* Empties the map, first passing each value to `release` unless that is NULL. */
 void keymap_clear(struct keymap *map, void (*release)(void *value));
+
+/* The one copy of a text that a KEYMAP_OF(char *) holds, and how to release those. */
+const char *keymap_intern(struct keymap *map, const char *text);
+void keymap_free_interned(void *value);

@@ -5,6 +5,7 @@
 #include "collector/report/report.h"
 #include "schema/files.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 
@@ -44,14 +45,14 @@ static void release_program(struct spool_header *spool, const struct db *trace,
 }
 
 /* A reader makes us copy the trace. The program waits for a small copy only. */
-static bool collect(struct reader *reader, char *path, const char *spool_path) {
+static bool collect(struct reader *reader, char *path, const char *spool_path, int memory_fd) {
     enum { QUICK_COPY_BYTES = 16 << 20 };
     struct db trace;
     bool sealed = false;
     char *losses = NULL;
     if (trace_open_to_write(&trace, path)) {
         trace_allow_readers(&trace, path);
-        collect_live(&trace, reader);
+        collect_live(&trace, reader, memory_fd);
         losses = collect_describe_losses(&trace);
         if (db_ok(&trace) && reader->spool->wants_summary)
             leave_summary(reader->spool, &trace, path);
@@ -66,6 +67,7 @@ static bool collect(struct reader *reader, char *path, const char *spool_path) {
 }
 
 static int run(int count, char **arguments) {
+    int memory_fd = fcntl(SPOOL_MEMORY_FD, F_GETFD) < 0 ? -1 : SPOOL_MEMORY_FD;
     struct spool_path spool_path;
     if (count != 2 || arguments[1][0] != '/' || !spool_path_find(arguments[1], &spool_path))
         return cli_say("collect is for libaccspy.so to run; try: accspy --help");
@@ -79,7 +81,7 @@ static int run(int count, char **arguments) {
     } else {
         int32_t holder = 0; /* the shim may have named us already, or `recover` have come first */
         atomic_compare_exchange_strong(&reader->spool->collector_pid, &holder, getpid());
-        ok = (holder == 0 || holder == getpid()) && collect(reader, arguments[1], spool_path.text);
+        ok = (holder == 0 || holder == getpid()) && collect(reader, arguments[1], spool_path.text, memory_fd);
         reader_close(reader);
     }
     free(reader);

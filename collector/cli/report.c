@@ -16,7 +16,7 @@ static int parse_section(const char *name) {
         if (strcasecmp(name, sections[section].name) == 0)
             return section;
     cli_refuse(&report_command,
-               "--table takes processes, causes, kernels, copies or overhead, not '%s'", name);
+               "--table takes processes, loops, causes, findings, kernels, copies or overhead, not '%s'", name);
 }
 
 static size_t parse_limit(const char *text) {
@@ -90,12 +90,13 @@ const struct command report_command = {
     "report",
     "show what was paid once, and each kernel's first and warm times",
     "usage: accspy report [OPTION...] [TRACE...]\n\n"
-    "Shows what was paid once, by cause; each kernel's first and warm times; and the copies.\n"
+    "Shows the first pass against a steady one; what was paid once, by cause; what to do about\n"
+    "that; each kernel's first and warm times; and the copies.\n"
     "A folder stands for the traces in it. With no TRACE, takes the newest one here.\n\n"
     "  --top N         show the N costliest kernels (default 12)\n"
-    "  --all           show every kernel, as json, csv and --table always do\n"
+    "  --all           show every kernel and finding, as json, csv and --table always do\n"
     "  --format FORMAT text (default), json or csv\n"
-    "  --table NAME    only one table, with raw figures: processes, causes, kernels, copies or\n"
-    "                  overhead (for csv, the default is kernels)\n",
+    "  --table NAME    only one table, with raw figures: processes, loops, causes, findings,\n"
+    "                  kernels, copies or overhead (for csv, the default is kernels)\n",
     run,
 };

@@ -84,6 +84,7 @@ void checkpoint_ingest(void *context, uint32_t tid, const union record *record) 
     case RECORD_MODULE:
     case RECORD_SYMBOL:
     case RECORD_STREAM:
+    case RECORD_SCRIPT_PLACE:
         snprintf(name, sizeof name, "#%d %u", head->type, head->id);
         put(ingest->db, name, record, head->words * 8U);
         break;

@@ -3,6 +3,8 @@
 #include "collector/analysis/causes.h"
 #include "collector/base/memory.h"
 #include "collector/ingest/checkpoint.h"
+#include "collector/ingest/jit_cache.h"
+#include "collector/ingest/samples.h"
 #include "schema/ticks.h"
 
 #include <sys/resource.h>
@@ -22,6 +24,9 @@ struct collection {
     struct reader *reader;
     struct db *db;
     struct ingest ingest;
+    struct samples samples;
+    bool is_live;
+    int64_t compiles_explained;
     int64_t next_commit_ns;
     int64_t next_analysis_ns;
     bool settling;
@@ -90,6 +95,10 @@ static int64_t lost_records(const struct collection *work) {
 static void analyse(struct collection *work) {
     struct ingest *ingest = &work->ingest;
     int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
+    if (work->is_live && ingest->compiles != work->compiles_explained)
+        jit_cache_inspect(work->db, ingest->process, work->reader->spool->pid,
+                          ingest->timebase.origin_unix_ns);
+    work->compiles_explained = ingest->compiles;
     causes_derive(work->db, ingest->process, ingest->jit_traced);
     ingest->has_new_phases = false;
     int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
@@ -133,6 +142,7 @@ static void follow_program(struct collection *work) {
         if (count >= ROUND_RECORDS) /* we are behind, and must not take what is unread for late */
             now_ticks = reader->record.head.ticks;
         join_advance(&ingest->join, ingest_time_ns(ingest, now_ticks));
+        samples_drain(&work->samples, ingest);
         if (clock_read_ns(CLOCK_MONOTONIC) >= work->next_commit_ns ||
             reader_count_spent(reader) > reader->chunk_count / 16)
             commit(work, now_ticks);
@@ -148,6 +158,8 @@ static void finish(struct collection *work, uint64_t end_ticks) {
     uint64_t closed_ticks = atomic_load(&reader->spool->closed_ticks);
     reader_drain(reader, UINT64_MAX, SIZE_MAX, ingest_record, ingest);
     join_advance(&ingest->join, INT64_MAX);
+    if (work->is_live)
+        samples_finish(&work->samples, ingest);
 
     int64_t lost = lost_records(work);
     end_ticks = closed_ticks ? closed_ticks : end_ticks;
@@ -156,6 +168,7 @@ static void finish(struct collection *work, uint64_t end_ticks) {
     db_run(work->db, "UPDATE t_process SET finished = 1, complete = ? WHERE id = ?",
            INTS(closed_ticks && lost == 0, ingest->process), NULL);
     ingest_free(ingest);
+    samples_free(&work->samples);
     checkpoint_drop(work->db);
     db_script(work->db, "COMMIT");
 }
@@ -169,9 +182,11 @@ static struct collection *open_collection(struct db *trace, struct reader *reade
     return work;
 }
 
-void collect_live(struct db *trace, struct reader *reader) {
+void collect_live(struct db *trace, struct reader *reader, int memory_fd) {
     sqlite3_busy_handler(trace->handle, wait_for_reader, reader->spool);
     struct collection *work = open_collection(trace, reader);
+    work->is_live = true;
+    samples_start(&work->samples, reader, memory_fd);
     begin(work, calibrate(reader));
     follow_program(work);
     finish(work, ticks_read(reader->spool->ticks_are_tsc));

@@ -5,7 +5,7 @@
 #include "collector/ingest/reader.h"
 
 /* Follows the program until it has ended, and finishes the trace. */
-void collect_live(struct db *trace, struct reader *reader);
+void collect_live(struct db *trace, struct reader *reader, int memory_fd);
 
 /* Finishes the trace of a program that has ended, from wherever its collector had got to. */
 void collect_remains(struct db *trace, struct reader *reader);

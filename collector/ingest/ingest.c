@@ -1,7 +1,8 @@
 #include "collector/ingest/ingest.h"
 
-#include "collector/analysis/causes.h"
+#include "collector/analysis/phases.h"
 #include "collector/base/memory.h"
+#include "collector/ingest/intervals.h"
 
 /* Years, days and a petabyte. A value past these is damage, and must not overflow a sum. */
 #define LATEST_NS (INT64_C(1) << 58)
@@ -16,6 +17,8 @@ struct definition {
 
 /* A trace that a collector writes has one process. */
 enum { PROCESS = 1 };
+
+enum { FIRST_TOUCHES_COLD = 16 };
 
 void ingest_init(struct ingest *ingest, struct db *db, struct timebase timebase, int64_t pid,
                  uint64_t max_bytes) {
@@ -122,9 +125,14 @@ static void on_module(struct ingest *ingest, const struct record_module *module)
     const char *object =
         module->text[0] ? module->text : stacks_object_at(&ingest->stacks, module->address);
     define(ingest, RECORD_MODULE, module->head.id)->row = module->head.id;
-    db_run(ingest->db, "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?)",
-           INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes))),
-           TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL));
+    char *architectures = xstrndup(module->architectures, sizeof module->architectures - 1);
+    db_run(ingest->db,
+           "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?, nullif(:list, ''), ?)",
+           INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes)),
+                module->head.flags & MODULE_HAS_PRINTF),
+           TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL,
+                 architectures));
+    free(architectures);
 }
 
 static struct lane *device_lane(struct ingest *ingest, int32_t device) {
@@ -160,18 +168,41 @@ static bool has_detail(const struct ingest *ingest, uint32_t tid, const struct r
     return ingest->detail.ticks == head->ticks && ingest->detail.tid == tid;
 }
 
+static void note_cold_work(struct ingest *ingest, const struct record_head *head) {
+    ingest->has_new_phases = true;
+    ingest->cold_ns = ingest_time_ns(ingest, head->ticks);
+    ingest->ops_since_cold = 0;
+}
+
+static void on_interval(struct ingest *ingest, uint32_t tid, const struct record_interval *record) {
+    const struct record_head *head = &record->head;
+    if (head->id != INTERVAL_RANGE)
+        note_cold_work(ingest, head);
+    if (head->type == RECORD_END)
+        intervals_end(&ingest->store, record, ingest_time_ns(ingest, head->ticks));
+    else
+        intervals_begin(&ingest->store, tid, record, ingest_time_ns(ingest, record->start_ticks),
+                        has_detail(ingest, tid, head) ? ingest->detail.stack : 0);
+}
+
+/* A program may touch new memory in every pass, for ever. */
 static void on_phase(struct ingest *ingest, uint32_t tid, const struct record_phase *phase) {
     int64_t start_ns = ingest_time_ns(ingest, phase->start_ticks);
-    ingest->has_new_phases = true;
+    if (phase->kind != PHASE_FIRST_TOUCH || ingest->first_touches++ < FIRST_TOUCHES_COLD)
+        note_cold_work(ingest, &phase->head);
+    else if (!store_has_room(&ingest->store, start_ns))
+        return;
+    ingest->compiles += phase->head.flags & PHASE_LOADED_COMPILER;
     db_run(
-        ingest->db, "INSERT INTO t_phase VALUES (?, ?, :kind, ?, ?, ?, ?, ?, ?, ?, ?)",
+        ingest->db, "INSERT INTO t_phase VALUES (?, ?, :kind, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         INTS(ingest->process, tid, start_ns, ingest_time_ns(ingest, phase->end_ticks) - start_ns,
              id_or_unknown(row_of(ingest, RECORD_CALL_NAME, phase->head.id)),
              phase->symbol ? kernel_id(kernel_of(ingest, phase->symbol)) : UNKNOWN,
              id_or_unknown(row_of(ingest, RECORD_MODULE, phase->module)),
              has_detail(ingest, tid, &phase->head) ? id_or_unknown(ingest->detail.stack) : UNKNOWN,
              (phase->head.flags & PHASE_LOADED_COMPILER) != 0,
-             duration_ns(ingest, phase->lead_in_ticks)),
+             duration_ns(ingest, phase->lead_in_ticks),
+             byte_count(phase->amount), byte_count(phase->extent)),
         TEXTS(phase_kind_name(phase->kind)));
 }
 
@@ -221,7 +252,9 @@ static void on_host_op(struct ingest *ingest, uint32_t tid, const struct record_
         op.bytes = head->flags & CALL_HAS_BYTES ? byte_count(call->bytes) : UNKNOWN;
         op.result = call->result;
     }
-    join_add_call(&ingest->join, &op, record->correlation, ingest_time_ns(ingest, head->ticks));
+    ingest->ops_since_cold++;
+    ingest->last_op_ns = ingest_time_ns(ingest, head->ticks);
+    join_add_call(&ingest->join, &op, record->correlation, ingest->last_op_ns);
 }
 
 /* When a traced time began, or UNKNOWN if it has no time or one from before the process. */
@@ -268,7 +301,14 @@ static void on_span(struct ingest *ingest, const struct record_span *span) {
                              ingest_time_ns(ingest, span->head.ticks));
         return;
     }
+    if (span->head.id == SPAN_DEVICE_FAULTS) {
+        if (store_has_room(&ingest->store, start_ns))
+            db_run(ingest->db, "INSERT INTO t_device_fault VALUES (?, ?, ?, ?)",
+                   INTS(ingest->process, start_ns, span->time.duration_ns, span->faults), NULL);
+        return;
+    }
     ingest->has_new_phases = true;
+    ingest->compiles += span->head.id == SPAN_JIT_COMPILE;
     db_run(ingest->db, "INSERT INTO t_jit VALUES (?, ?, :kind, ?, ?, nullif(:entry, ''))",
            INTS(ingest->process, id_or_unknown(span->tid), start_ns, span->time.duration_ns),
            TEXTS(jit_kind_name(span->head.id), span->text));
@@ -280,6 +320,9 @@ static void on_overhead(struct ingest *ingest, uint32_t tid, const struct record
         [OVERHEAD_CALL] = "around a call",
         [OVERHEAD_DEVICE_TRACER] = "device tracer",
     };
+    if (work->head.id == OVERHEAD_START)
+        db_run(ingest->db, "UPDATE t_process SET before_ns = coalesce(before_ns, ?) WHERE id = ?",
+               INTS(ingest_time_ns(ingest, work->start_ticks), ingest->process), NULL);
     if (work->head.id < OVERHEAD_KIND_END)
         store_overhead(&ingest->store, tid, names[work->head.id],
                        ingest_time_ns(ingest, work->start_ticks),
@@ -323,6 +366,13 @@ void ingest_record(void *context, uint32_t tid, const union record *any) {
         break;
     case RECORD_SPAN:
         on_span(ingest, record);
+        break;
+    case RECORD_BEGIN:
+    case RECORD_END:
+        on_interval(ingest, tid, record);
+        break;
+    case RECORD_SCRIPT_PLACE:
+        stacks_add_place(&ingest->stacks, record);
         break;
     case RECORD_OVERHEAD:
         on_overhead(ingest, tid, record);

@@ -23,6 +23,11 @@ struct ingest {
     size_t device_count;
     bool has_new_phases;
     bool jit_traced;
+    int64_t cold_ns; /* when the newest cold work was recorded */
+    int64_t last_op_ns;
+    int64_t ops_since_cold;
+    int64_t first_touches;
+    int64_t compiles; /* by the driver */
     struct { /* of the call whose records are being read */
         uint32_t tid;
         uint64_t ticks;

@@ -26,7 +26,8 @@ static const char offset_statements_sql[] =
     " WHERE t.type = 'table' AND c.name = 'id'";
 
 static bool holds_single_events(const char *table) {
-    return !strcmp(table, "t_launch") || !strcmp(table, "t_copy") || !strcmp(table, "t_call");
+    return !strcmp(table, "t_launch") || !strcmp(table, "t_copy") || !strcmp(table, "t_call") ||
+           !strcmp(table, "t_sample");
 }
 
 /* Not kept among the prepared statements, as each trace's differ. */

@@ -30,6 +30,9 @@ static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_DEVICE_KERNEL] = sizeof(struct record_device_kernel),
     [RECORD_DEVICE_COPY] = sizeof(struct record_device_copy),
     [RECORD_SPAN] = sizeof(struct record_span),
+    [RECORD_SCRIPT_PLACE] = sizeof(struct record_script_place),
+    [RECORD_BEGIN] = sizeof(struct record_interval),
+    [RECORD_END] = sizeof(struct record_interval),
 };
 
 bool record_size_is_valid(unsigned type, size_t bytes) {

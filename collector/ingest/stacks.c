@@ -31,6 +31,7 @@ struct resolved {
         int64_t id;
         char *function;
         const char *file;
+        const char *role; /* unless it is a kernel's launcher */
     } * locations;
 };
 
@@ -40,6 +41,8 @@ void stacks_init(struct stacks *stacks, struct db *db) {
         .files = KEYMAP_OF(struct file),
         .addresses = KEYMAP_OF(struct resolved),
         .stored = KEYMAP_OF(uint32_t),
+        .places = KEYMAP_OF(struct frame),
+        .strings = KEYMAP_OF(char *),
     };
 }
 
@@ -60,15 +63,21 @@ void stacks_free(struct stacks *stacks) {
     keymap_clear(&stacks->stored, NULL);
     keymap_clear(&stacks->addresses, release_resolved);
     keymap_clear(&stacks->files, release_file);
+    keymap_clear(&stacks->places, NULL);
+    keymap_clear(&stacks->strings, keymap_free_interned);
     free(stacks->mappings);
 }
 
-void stacks_add_object(struct stacks *stacks, const struct record_object *object, int64_t unix_ns) {
+static struct file *file_at(struct stacks *stacks, const char *path, int64_t unix_ns) {
     bool added;
-    struct file *file = keymap_get(&stacks->files, object->text, strlen(object->text), &added);
+    struct file *file = keymap_get(&stacks->files, path, strlen(path), &added);
     if (added)
-        *file = (struct file){.path = xstrdup(object->text), .seen_unix_ns = unix_ns};
+        *file = (struct file){.path = xstrdup(path), .seen_unix_ns = unix_ns};
+    return file;
+}
 
+void stacks_add_object(struct stacks *stacks, const struct record_object *object, int64_t unix_ns) {
+    struct file *file = file_at(stacks, object->text, unix_ns);
     for (size_t i = stacks->mapping_count; i-- > 0;) {
         struct mapping *old = &stacks->mappings[i];
         if (old->end <= object->begin || old->begin >= object->end)
@@ -112,56 +121,102 @@ static struct symbols *symbols_of(struct file *file) {
     return file->symbols;
 }
 
-static const struct resolved *resolve(struct stacks *stacks, struct file *file, uint64_t address) {
+void stacks_add_place(struct stacks *stacks, const struct record_script_place *place) {
+    size_t length = strcspn(place->text, "\n");
+    char *function = xstrndup(place->text, length);
+    *(struct frame *)keymap_get(&stacks->places, &place->head.id, sizeof place->head.id, NULL) =
+        (struct frame){
+            .function = keymap_intern(&stacks->strings, function),
+            .file = keymap_intern(&stacks->strings,
+                                  place->text + length + (place->text[length] != '\0')),
+            .address = place->line,
+        };
+    free(function);
+}
+
+static const struct resolved *resolve(struct stacks *stacks, const struct frame *frame) {
     bool added;
-    const uint64_t key[] = {(uintptr_t)file, address};
-    struct resolved *resolved = keymap_get(&stacks->addresses, key, sizeof key, &added);
+    struct resolved *resolved = keymap_get(&stacks->addresses, frame, sizeof *frame, &added);
     if (!added)
         return resolved;
 
     struct source_place places[SYMBOLS_INLINE_MAX] = {0};
-    struct symbols *symbols = file ? symbols_of(file) : NULL;
-    resolved->count = symbols ? symbols_resolve(symbols, address, places) : 1;
+    struct symbols *symbols =
+        frame->object ? symbols_of(file_at(stacks, frame->object, INT64_MAX)) : NULL;
+    resolved->count = symbols ? symbols_resolve(symbols, frame->address, places) : 1;
+    if (frame->file)
+        places[0] = (struct source_place){frame->function, frame->file, (int)frame->address};
     resolved->locations = xcalloc(resolved->count, sizeof *resolved->locations);
     for (size_t i = 0; i < resolved->count; i++) {
-        struct location *location = &resolved->locations[i];
-        location->function = places[i].function ? name_demangle(places[i].function) : NULL;
-        location->file = places[i].file;
-        location->id = db_run(stacks->db,
-                              "INSERT INTO t_location (function, file, object, line, address)"
-                              " VALUES (:function, :file, :object, ?, ?)",
-                              INTS(id_or_unknown(places[i].line), (int64_t)address),
-                              TEXTS(location->function, location->file, file ? file->path : NULL));
+        struct location *at = &resolved->locations[i];
+        at->function = places[i].function ? name_demangle(places[i].function) : NULL;
+        at->file = places[i].file;
+        at->role = role_of_frame((struct place){at->function, at->file, frame->object}, NULL);
+        at->id = db_run(stacks->db,
+                        "INSERT INTO t_location (function, file, object, line, address)"
+                        " VALUES (:function, :file, :object, ?, ?)",
+                        INTS(id_or_unknown(places[i].line),
+                             frame->file ? UNKNOWN : (int64_t)frame->address),
+                        TEXTS(at->function, at->file, frame->object));
     }
     return resolved;
 }
 
-uint32_t stacks_store(struct stacks *stacks, const uint64_t *frames, size_t count) {
-    if (count == 0)
-        return 0;
-    if (keymap_count(&stacks->stored) >= STACKS_REMEMBERED)
-        keymap_clear(&stacks->stored, NULL);
-    bool added;
-    uint32_t *id = keymap_get(&stacks->stored, frames, count * sizeof *frames, &added);
-    if (!added)
-        return *id;
-    *id = (uint32_t)db_run(stacks->db, "INSERT INTO t_stack DEFAULT VALUES", NULL, NULL);
-
+static uint32_t insert(struct stacks *stacks, const struct frame *frames, size_t count) {
+    int64_t id = db_run(stacks->db, "INSERT INTO t_stack DEFAULT VALUES", NULL, NULL);
     int64_t depth = 0;
     const char *callee = NULL;
     for (size_t i = 0; i < count; i++) {
-        uint64_t address = frames[i] - 1; /* in the call, where a return address is after it */
-        const struct mapping *mapping = mapping_at(stacks, address);
-        struct file *file = mapping ? mapping->file : NULL;
-        const struct resolved *resolved =
-            resolve(stacks, file, address - (file ? mapping->bias : 0));
+        const struct resolved *resolved = resolve(stacks, &frames[i]);
         for (size_t j = 0; j < resolved->count; j++) {
             const struct location *at = &resolved->locations[j];
-            struct place place = {at->function, at->file, file ? file->path : NULL};
+            struct place place = {at->function, at->file, frames[i].object};
             db_run(stacks->db, "INSERT INTO t_frame VALUES (?, ?, ?, :role)",
-                   INTS(*id, depth++, at->id), TEXTS(role_of_frame(place, callee)));
+                   INTS(id, depth++, at->id),
+                   TEXTS(role_depends_on(callee) ? role_of_frame(place, callee) : at->role));
             callee = at->function;
         }
     }
+    return (uint32_t)id;
+}
+
+static uint32_t *remembered(struct stacks *stacks, const void *key, size_t bytes) {
+    if (keymap_count(&stacks->stored) >= STACKS_REMEMBERED)
+        keymap_clear(&stacks->stored, NULL);
+    return keymap_get(&stacks->stored, key, bytes, NULL);
+}
+
+static struct frame frame_of(const struct stacks *stacks, uint64_t word) {
+    if (word & FRAME_IS_SCRIPT) {
+        uint32_t id = (uint32_t)word;
+        const struct frame *place = keymap_find(&stacks->places, &id, sizeof id);
+        return place ? *place : (struct frame){0};
+    }
+    uint64_t address = word - 1; /* in the call, where a return address is after it */
+    const struct mapping *mapping = mapping_at(stacks, address);
+    return mapping ? (struct frame){mapping->file->path, .address = address - mapping->bias}
+                   : (struct frame){.address = address};
+}
+
+uint32_t stacks_store(struct stacks *stacks, const uint64_t *words, size_t count) {
+    if (count == 0)
+        return 0;
+    uint32_t *id = remembered(stacks, words, count * sizeof *words);
+    if (*id)
+        return *id;
+    struct frame *frames = xcalloc(count, sizeof *frames);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = frame_of(stacks, words[i]);
+    *id = insert(stacks, frames, count);
+    free(frames);
+    return *id;
+}
+
+uint32_t stacks_store_frames(struct stacks *stacks, const struct frame *frames, size_t count) {
+    if (count == 0)
+        return 0;
+    uint32_t *id = remembered(stacks, frames, count * sizeof *frames);
+    if (!*id)
+        *id = insert(stacks, frames, count);
     return *id;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/base/db.h"
+#include "collector/base/frame.h"
 #include "schema/records.h"
 
 struct stacks {
@@ -9,8 +10,10 @@ struct stacks {
     struct mapping *mappings;
     size_t mapping_count;
     struct keymap files;     /* by path */
-    struct keymap addresses; /* by file and address in it */
-    struct keymap stored;    /* by return addresses */
+    struct keymap addresses; /* by frame */
+    struct keymap stored;    /* by the words of a record, or by frames */
+    struct keymap places;    /* a script's frames, by id */
+    struct keymap strings;
 };
 
 void stacks_init(struct stacks *stacks, struct db *db);
@@ -22,5 +25,8 @@ void stacks_add_object(struct stacks *stacks, const struct record_object *object
 /* The path of the object that holds an address, or NULL. */
 const char *stacks_object_at(const struct stacks *stacks, uint64_t address);
 
-/* Returns the stack's id, or 0 for an empty one. */
-uint32_t stacks_store(struct stacks *stacks, const uint64_t *frames, size_t count);
+void stacks_add_place(struct stacks *stacks, const struct record_script_place *place);
+
+/* Each returns the stack's id, or 0 for an empty one. The frames' strings must outlast `stacks`. */
+uint32_t stacks_store(struct stacks *stacks, const uint64_t *words, size_t count);
+uint32_t stacks_store_frames(struct stacks *stacks, const struct frame *frames, size_t count);

@@ -89,7 +89,7 @@ static int64_t lane_id(struct store *store, const struct lane *lane) {
     return *id;
 }
 
-static bool has_room(struct store *store, int64_t now_ns) {
+bool store_has_room(struct store *store, int64_t now_ns) {
     if (store->rows_until_ns == UNKNOWN && ++store->rows_unchecked == ROWS_BETWEEN_SIZE_CHECKS) {
         store->rows_unchecked = 0;
         if ((uint64_t)db_bytes(store->db) >= store->max_bytes) {
@@ -131,7 +131,7 @@ void store_op(struct store *store, struct op *op) {
     int64_t ordinal = op->kind == OP_LAUNCH && op->result == 0 ? kernels_count(op) : UNKNOWN;
     add_to_totals(store, op, 1);
     op->stored = true;
-    if (!has_room(store, op->start_ns))
+    if (!store_has_room(store, op->start_ns))
         return;
 
     struct batch *batch = &store->batches[op->kind];
@@ -175,7 +175,7 @@ void store_revise(struct store *store, const struct op *op, const struct op *bef
 /* Work inside the driver is kept past the size limit, as cold costs are worked out from it. */
 void store_overhead(struct store *store, uint32_t tid, const char *work, int64_t start_ns,
                     int64_t duration_ns, bool in_driver) {
-    if (in_driver || has_room(store, start_ns))
+    if (in_driver || store_has_room(store, start_ns))
         db_run(store->db, "INSERT INTO t_overhead VALUES (?, ?, :work, ?, ?, ?)",
                INTS(store->process, tid, start_ns, duration_ns, in_driver), TEXTS(work));
 }

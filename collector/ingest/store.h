@@ -38,6 +38,9 @@ void store_free(struct store *store);
 
 uint32_t store_name(struct store *store, const char *name);
 
+/* Whether rows for single events go on. Counts as one such row. */
+bool store_has_room(struct store *store, int64_t now_ns);
+
 /* Ops are numbered in the order that they are stored. */
 void store_op(struct store *store, struct op *op);
 

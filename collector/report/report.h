@@ -21,3 +21,13 @@ void report_write_section(const struct report *report, enum section_id section, 
 /* The parts of the text report that have files of their own. */
 void report_write_heading(const struct report *report);
 void report_write_kernels(const struct report *report);
+void report_write_causes(const struct report *report);
+void report_write_findings(const struct report *report);
+
+struct first_pass {
+    int64_t process;
+    int64_t excess_ns;
+};
+
+/* For the process whose first pass has the largest excess. False if none has a loop. */
+bool report_write_loop(const struct report *report, struct first_pass *first);

@@ -1,75 +1,10 @@
 /* The report for people to read: the answer first. */
 #include "collector/base/memory.h"
 #include "collector/report/grid.h"
-#include "collector/report/labels.h"
 #include "collector/report/report.h"
 #include "collector/report/text.h"
 
-enum { INDENT = 2, WHERE_COLUMNS = 62 };
-
-/* "transpose, from main (app.cu:12)", for the largest cost with this cause. */
-static char *describe_largest(const struct report *report, const char *cause) {
-    sqlite3_stmt *row = db_query(
-        report->db,
-        "SELECT c.kernel, m.object, c.stack FROM cold_costs AS c"
-        " LEFT JOIN t_module AS m ON m.id = c.module WHERE cause = :cause"
-        " GROUP BY c.process, c.kernel, c.module, c.stack ORDER BY sum(duration_ns) DESC LIMIT 1",
-        NULL, TEXTS(cause));
-    if (!db_next(report->db, row))
-        return xstrdup("");
-    const char *kernel = db_text(row, 0);
-    const char *object = db_text(row, 1);
-    bool has_subject = kernel || object;
-    const char *joint = has_subject ? ", from " : "from ";
-    size_t room = WHERE_COLUMNS - strlen(joint);
-    char *site = label_site(report->db, db_int(row, 2), has_subject ? room / 2 : room);
-    room -= site ? text_width(site) : 0;
-    char *subject = kernel   ? label_kernel(kernel, room)
-                    : object ? text_fit(lbasename(object), room)
-                             : xstrdup("");
-    if (site)
-        subject = reconcat(subject, subject, joint, site, NULL);
-    free(site);
-    sqlite3_reset(row);
-    return subject;
-}
-
-static struct figure figure_share(int64_t part, int64_t whole) {
-    struct figure figure = {"<1%"};
-    double percent = whole > 0 ? 100.0 * (double)part / (double)whole : 0;
-    if (percent >= 0.5)
-        snprintf(figure.text, sizeof figure.text, "%.0f%%", percent);
-    return figure;
-}
-
-static void write_causes(const struct report *report) {
-    int64_t total_ns = db_value(report->db, total_cold_sql, NULL);
-    if (total_ns <= 0) {
-        fputs("\nPaid once: nothing was recorded\n", report->out);
-        return;
-    }
-    bool several = db_value(report->db, "SELECT count(*) FROM processes", NULL) > 1;
-    fprintf(report->out, "\nPaid once: %s%s\n", figure_time(total_ns).text,
-            several ? ", summed over the processes" : "");
-
-    struct grid grid;
-    grid_init(&grid, INDENT, "lrrl");
-    grid_add(&grid, TEXTS("cause", "time", "share", "largest part"));
-    double sum_ns = 0;
-    sqlite3_stmt *row = db_query(report->db, sections[SECTION_CAUSES].sql, NULL, NULL);
-    while (db_next(report->db, row)) {
-        char *largest = describe_largest(report, db_text(row, 0));
-        grid_add(&grid, TEXTS(db_text(row, 0), figure_time(db_int(row, 1)).text,
-                              figure_share(db_int(row, 1), total_ns).text, largest));
-        sum_ns += (double)db_int(row, 1);
-        free(largest);
-    }
-    if (sum_ns > (double)total_ns * 1.01)
-        grid_add_note(&grid,
-                      "Threads paid some of these at the same time, which the total counts once.");
-    grid_print(&grid, report->out, true);
-    grid_free(&grid);
-}
+enum { INDENT = 2 };
 
 static void write_copies(const struct report *report) {
     struct grid grid;
@@ -118,7 +53,7 @@ static void write_next_step(const struct report *report) {
 
 void report_write_text(const struct report *report) {
     static void (*const parts[])(const struct report *) = {
-        report_write_heading, write_causes,   report_write_kernels,
+        report_write_heading, report_write_causes, report_write_findings,   report_write_kernels,
         write_copies,         write_overhead, write_next_step,
     };
     /* Nothing is printed from a trace that turns out to be damaged. */

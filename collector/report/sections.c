@@ -6,12 +6,15 @@
     "  max(start_ns + duration_ns) OVER (PARTITION BY " group " ORDER BY start_ns"                 \
     "    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), start_ns))) AS ns FROM cold_costs)"
 
-const char total_cold_sql[] = "SELECT coalesce(sum(ns), 0) FROM " UNCOVERED_COSTS("process");
+const char total_cold_sql[] = "SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost";
 
 const struct section sections[SECTION_COUNT] = {
     [SECTION_PROCESSES] = {"processes", "SELECT * FROM processes ORDER BY process"},
     [SECTION_CAUSES] = {"causes", "SELECT cause, sum(ns) AS duration_ns FROM " UNCOVERED_COSTS(
                                       "process, cause") " GROUP BY cause ORDER BY 2 DESC, 1"},
+    [SECTION_LOOPS] = {"loops", "SELECT * FROM loops ORDER BY process"},
+    [SECTION_FINDINGS] = {"findings", "SELECT f.*, function, file, line FROM findings AS f"
+                                      " LEFT JOIN sites USING (stack) ORDER BY cost_ns DESC"},
     [SECTION_KERNELS] =
         {"kernels",
          "SELECT process, kernel, launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"

@@ -1,6 +1,8 @@
 /* Text for a terminal. Functions that return a string return one to free. */
 #pragma once
 
+#include "collector/base/figures.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,15 +30,3 @@ void text_wrap(FILE *out, const char *lead, const char *text);
 
 /* A path as one word for a shell. */
 char *text_quote(const char *path);
-
-struct figure {
-    char text[32];
-};
-
-/* Three significant digits and a unit; "-" for UNKNOWN. */
-struct figure figure_time(int64_t ns);
-struct figure figure_bytes(int64_t bytes);
-struct figure figure_rate(int64_t bytes, int64_t ns);
-
-/* With thousands separated. */
-struct figure figure_count(int64_t count);

@@ -1,6 +1,5 @@
 #include "preload/core/call.h"
 
-#include "preload/core/objects.h"
 #include "preload/core/stacks.h"
 
 static struct record_phase *add_phase(struct call *call, enum phase_kind kind, uint64_t start_ticks,
@@ -29,16 +28,10 @@ struct record_phase *call_add_phase(struct call *call, enum phase_kind kind) {
     return add_phase(call, kind, call->start_ticks, call->end_ticks);
 }
 
-static unsigned char *append(unsigned char *to, const void *from, size_t bytes) {
-    memcpy(to, from, bytes);
-    return to + bytes;
-}
-
 void call_write_slow(struct call *call, struct record_op *op, size_t bytes) {
     call_mark_slow(call);
-    uint64_t frames[RECORD_FRAMES_MAX];
-    objects_record_new();
-    uint32_t frame_count = stacks_capture(frames);
+    struct captured_stack stack;
+    stacks_capture(&stack);
 
     uint64_t now = clock_now();
     op->start_ticks = call->phase_count ? call->phases[0].start_ticks : call->start_ticks;
@@ -50,24 +43,13 @@ void call_write_slow(struct call *call, struct record_op *op, size_t bytes) {
     call->phases[0].lead_in_ticks = lead_in_ticks <= UINT32_MAX ? (uint32_t)lead_in_ticks : 0;
 
     uint64_t program_ticks = call->hidden_ticks + call->end_ticks - call->start_ticks;
-    size_t frame_bytes = frame_count * sizeof *frames;
     size_t phase_bytes = call->phase_count * sizeof *call->phases;
-    struct record_detail detail = {
-        .head = {.type = RECORD_DETAIL,
-                 .words = (uint16_t)((sizeof detail + frame_bytes) / 8),
-                 .id = frame_count,
-                 .ticks = now},
-        .own_ticks = now - op->start_ticks - program_ticks,
-    };
-
-    size_t total = sizeof detail + frame_bytes + phase_bytes + bytes;
+    size_t total = stacks_detail_bytes(&stack) + phase_bytes + bytes;
     unsigned char *to = spool_reserve(total, call->phase_count > 0);
     if (!to)
         return;
-    to = append(to, &detail, sizeof detail);
-    to = append(to, frames, frame_bytes);
-    to = append(to, call->phases, phase_bytes);
-    append(to, op, bytes);
+    to = stacks_put_detail(to, &stack, now, now - op->start_ticks - program_ticks);
+    memcpy(mempcpy(to, call->phases, phase_bytes), op, bytes);
     spool_publish(total);
 }
 

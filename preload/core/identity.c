@@ -19,7 +19,14 @@ static void record_command(void) {
     spool_fact("command=%s", length > 0 ? command : program_invocation_name);
 }
 
-void identity_record(void) {
+static long long nanoseconds(struct timeval time) {
+    return time.tv_sec * 1000000000LL + time.tv_usec * 1000LL;
+}
+
+void identity_record(const struct rusage *before) {
+    spool_fact("cpu_ns_before_first_call=%lld",
+               nanoseconds(before->ru_utime) + nanoseconds(before->ru_stime));
+    spool_fact("disk_bytes_before_first_call=%lld", before->ru_inblock * 512LL);
     struct output_fields fields = config_output_fields();
     spool_fact("host=%s", fields.host);
     if (fields.rank >= 0)

@@ -1,4 +1,6 @@
 #pragma once
 
-/* Records who this process is: its command, host and rank. */
-void identity_record(void);
+#include <sys/resource.h>
+
+/* Records who this process is, and what the thread used `before` its first accelerator call. */
+void identity_record(const struct rusage *before);

@@ -1,5 +1,6 @@
 #include "preload/core/lookup.h"
 
+#include "preload/core/loads.h"
 #include "preload/core/objects.h"
 #include "preload/core/spool.h"
 
@@ -74,20 +75,27 @@ static void keep_loaded(const void *function) {
         lookup_open(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+static bool is_in_library(const char *prefix, const void *function) {
+    Dl_info info;
+    return function && dladdr(function, &info) && objects_path_is_named(info.dli_fname, prefix);
+}
+
 /* What the caller would have been bound to without us: the next global definition, or else one
- * among its own dependencies, if it was opened with RTLD_LOCAL. */
+ * among its own dependencies, if it was opened with RTLD_LOCAL. Where there may be several copies
+ * of the library, symbol versions would have bound it to its own. */
 static void *find_for_caller(const struct hook *hook, const void *caller) {
-    void *found = lookup_symbol(RTLD_NEXT, hook->name);
+    void *global = lookup_symbol(RTLD_NEXT, hook->name);
+    if (global && !(hook->flags & HOOK_PER_CALLER && is_in_library(hook->library, global)))
+        return global;
     Dl_info info;
     struct link_map *object = NULL;
-    if (found || !dladdr1(caller, &info, (void **)&object, RTLD_DL_LINKMAP) || !object->l_name[0])
-        return found;
+    if (!dladdr1(caller, &info, (void **)&object, RTLD_DL_LINKMAP) || !object->l_name[0])
+        return global;
     void *library = lookup_open(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
-    if (library) {
-        found = lookup_symbol(library, hook->name);
+    void *own = library ? lookup_symbol(library, hook->name) : NULL;
+    if (library)
         dlclose(library);
-    }
-    return found == hook->exported ? NULL : found;
+    return own && own != hook->exported ? own : global;
 }
 
 void *hook_resolve_next(size_t index, const void *caller) {
@@ -118,11 +126,6 @@ void hook_resolve_all(void *library) {
 static bool only_we_define(const struct hook *hook, const void *caller) {
     return lookup_symbol(RTLD_DEFAULT, hook->name) == hook->exported &&
            !find_for_caller(hook, caller);
-}
-
-static bool is_in_library(const char *prefix, const void *function) {
-    Dl_info info;
-    return function && dladdr(function, &info) && objects_path_is_named(info.dli_fname, prefix);
 }
 
 static struct lookup_answer answer_for_hook(const struct hook *hook, void *library,
@@ -162,11 +165,13 @@ static bool is_redirected(void *library, const char *name) {
            lookup_symbol(redirection.to, name);
 }
 
-struct lookup_answer lookup_intercept(void *library, const char *name, const void *caller) {
+struct lookup_answer lookup_intercept(void *library, const char *name, const uint64_t *return_slot) {
     find_system_dlsym();
     const struct lookup_answer forward = {.forward_to = (void *)next_dlsym};
     if (!name || thread.inside)
         return forward;
+    loads_note_lookup(return_slot);
+    const void *caller = (const void *)(uintptr_t)*return_slot;
     const struct hook *hook = hook_find(name);
     bool redirected = is_redirected(library, name);
     if (!hook && !redirected)

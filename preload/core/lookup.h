@@ -72,8 +72,8 @@ void lookup_redirect(const char *symbol_prefix, const char *file_prefix, void *t
 
 struct lookup_answer {
     void *result;
-    void *forward_to; /* if set, the caller's dlsym goes on there, and `result` is unused */
+    void *forward_to; /* if set, the caller goes on there, and `result` is unused */
 };
 
 /* Called by the dlsym stub. */
-struct lookup_answer lookup_intercept(void *library, const char *name, const void *caller);
+struct lookup_answer lookup_intercept(void *library, const char *name, const uint64_t *return_slot);

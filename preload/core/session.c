@@ -2,11 +2,13 @@
 
 #include "preload/core/fork_guard.h"
 #include "preload/core/identity.h"
+#include "preload/core/loads.h"
 #include "preload/core/message.h"
 #include "preload/core/objects.h"
 #include "preload/core/once.h"
 #include "preload/core/spawn.h"
 #include "preload/core/stacks.h"
+#include "preload/core/watch.h"
 #include "schema/files.h"
 #include "schema/peer.h"
 
@@ -104,7 +106,10 @@ static bool start_collector(char *program) {
     if (!create_spool(&path))
         return false;
     spool->wants_summary = config.summary && !config.quiet;
-    collector = spawn_detached((char *[]){program, "collect", trace_path, NULL});
+    spool->wants_samples = config.host == HOST_ON;
+    watch_thread();
+    collector = spawn_detached((char *[]){program, "collect", trace_path, NULL},
+                               spool->wants_samples ? SPOOL_MEMORY_FD : -1);
     if (collector < 0) {
         message_line("not recording: cannot start %s: %s", program, strerror(errno));
         spool_discard(path.text);
@@ -116,6 +121,8 @@ static bool start_collector(char *program) {
 
 static void open_session(void) {
     int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
     for (const char *line = config.warnings; *line; line += strcspn(line, "\n") + 1)
         message_line("%.*s", (int)strcspn(line, "\n"), line);
     config.warnings[0] = '\0';
@@ -132,7 +139,7 @@ static void open_session(void) {
         unlink(trace_path);
         return;
     }
-    identity_record();
+    identity_record(&usage);
     stacks_open();
     objects_record_new();
     uint64_t start_ticks = clock_ticks_at(start_ns);
@@ -216,6 +223,7 @@ static void on_fork_in_child(void) {
     fork_guard_reset();
     spool_forget();
     objects_forget();
+    loads_forget();
     clock_mark_origin();
 }
 

@@ -38,6 +38,7 @@ struct plan {
     char *const *arguments;
     char **environment;
     rlim_t descriptor_limit;
+    int memory_fd;
     bool stay;
     pid_t pid;
     int error;
@@ -60,6 +61,8 @@ static int run_go_between(void *argument) {
             syscall(SYS_close, fd);
     for (int fd = 0; fd < 3; fd++)
         syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+    if (plan->memory_fd >= 0) /* ours is the same memory */
+        syscall(SYS_openat, AT_FDCWD, "/proc/self/mem", O_RDONLY);
 
     /* With SIGCHLD ignored, wait4 would fail, and write errno into another thread's storage. */
     const uint64_t default_action[4] = {0};
@@ -117,7 +120,7 @@ static void carry_out(struct plan *plan) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-pid_t spawn_detached(char *const arguments[]) {
+pid_t spawn_detached(char *const arguments[], int memory_fd) {
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (plan == MAP_FAILED)
@@ -126,6 +129,7 @@ pid_t spawn_detached(char *const arguments[]) {
     getrlimit(RLIMIT_NOFILE, &limit);
     plan->descriptor_limit = limit.rlim_cur < 1 << 20 ? limit.rlim_cur : 1 << 20;
     plan->arguments = arguments;
+    plan->memory_fd = memory_fd;
     plan->environment = filter_environment();
     plan->stay = orphans_return_here();
 

@@ -4,5 +4,8 @@
 
 /* Starts a program that this process can't notice: no SIGCHLD, nothing for wait(), and none of
  * its descriptors, folder or terminal. Every signal starts out blocked. Returns the pid, or -1
- * with errno set. */
-pid_t spawn_detached(char *const arguments[]);
+ * with errno set.
+ *
+ * Unless `memory_fd` is negative, it is the first free descriptor, and the program gets read access
+ * to this process's memory there. Asking for that with PR_SET_PTRACER would undo MPI's own use. */
+pid_t spawn_detached(char *const arguments[], int memory_fd);

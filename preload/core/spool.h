@@ -11,6 +11,9 @@ struct thread {
     unsigned char *cursor; /* NULL until the thread has a chunk */
     unsigned char *base;
     struct spool_chunk *chunk;
+    struct spool_thread *watch;
+    uint64_t load_slot; /* our own copies of what the sampler is told */
+    uint64_t load_return;
     uint64_t left_slow_call_ticks;
     uint32_t room;
     uint32_t tid;

@@ -3,8 +3,9 @@
 #include "preload/core/fork_guard.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
+#include "preload/core/scripts.h"
 #include "preload/core/session.h"
-#include "preload/core/spool.h"
+#include "preload/core/watch.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -66,9 +67,10 @@ void stacks_open(void) {
         unwinder = backtrace;
     }
     spool_fact("unwinder=%s", unwinder == backtrace ? "glibc" : "libunwind");
+    scripts_open();
 }
 
-uint32_t stacks_capture(uint64_t frames[RECORD_FRAMES_MAX]) {
+static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX]) {
     backtrace_function *unwind = unwinder;
     if (!unwind)
         return 0;
@@ -84,4 +86,25 @@ uint32_t stacks_capture(uint64_t frames[RECORD_FRAMES_MAX]) {
         if (!objects_is_shim((uintptr_t)addresses[i]))
             frames[count++] = (uintptr_t)addresses[i];
     return count;
+}
+
+void stacks_capture(struct captured_stack *stack) {
+    watch_thread();
+    watch_check_load(stack, 0);
+    objects_record_new();
+    stack->count = capture_native(stack->frames);
+    stack->count += scripts_capture(stack->frames + stack->count);
+}
+
+unsigned char *stacks_put_detail(unsigned char *to, const struct captured_stack *stack,
+                                 uint64_t ticks, uint64_t own_ticks) {
+    struct record_detail detail = {
+        .head = {.type = RECORD_DETAIL,
+                 .words = (uint16_t)(stacks_detail_bytes(stack) / 8),
+                 .id = stack->count,
+                 .ticks = ticks},
+        .own_ticks = own_ticks,
+    };
+    to = mempcpy(to, &detail, sizeof detail);
+    return mempcpy(to, stack->frames, stack->count * sizeof *stack->frames);
 }

@@ -32,6 +32,9 @@ struct cuda_call {
     struct cuda_symbol symbol;
     CUfunction function;
     CUstream stream_handle;
+    size_t stack_bytes;
+    long faults; /* negative if they are not being counted */
+    int64_t system_ns;
 };
 
 extern once_state cuda_attached;
@@ -49,6 +52,7 @@ static inline bool cuda_enter(struct cuda_call *call, uint32_t id, bool per_thre
     call->per_thread = per_thread;
     call->watching_for_jit = false;
     call->flags = 0;
+    call->faults = -1;
     call->bytes = 0;
     call->stream = (struct cuda_stream){0};
     return true;

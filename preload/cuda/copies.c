@@ -2,6 +2,10 @@
 
 #include "preload/cuda/contexts.h"
 
+#include <sys/resource.h>
+
+enum { COUNTED_BYTES = 256 << 10, FEWEST_FAULTS = 8 };
+
 struct place {
     enum { SIDE_UNKNOWN, SIDE_HOST, SIDE_DEVICE } side;
     enum host_memory memory;
@@ -65,12 +69,38 @@ static struct record_copy make_record(const struct cuda_call *call, struct copy_
     };
 }
 
+static long count_faults(int64_t *system_ns) {
+    struct rusage usage;
+    if (getrusage(RUSAGE_THREAD, &usage) != 0)
+        return -1;
+    *system_ns = usage.ru_stime.tv_sec * INT64_C(1000000000) + usage.ru_stime.tv_usec * 1000;
+    return usage.ru_minflt + usage.ru_majflt;
+}
+
+/* The driver copies pageable memory on the calling thread, which so takes the page faults. */
+void cuda_copy_begin(struct cuda_call *call, size_t bytes) {
+    if (bytes >= COUNTED_BYTES)
+        call->faults = count_faults(&call->system_ns);
+}
+
+static void note_faults(struct cuda_call *call) {
+    int64_t system_ns = 0;
+    long faults = count_faults(&system_ns) - call->faults;
+    if (faults < FEWEST_FAULTS)
+        return;
+    struct record_phase *phase = call_add_phase(&call->base, PHASE_FIRST_TOUCH);
+    phase->amount = (uint64_t)faults;
+    phase->extent = (uint64_t)(system_ns - call->system_ns);
+}
+
 /* The driver returns at once from a copy of nothing, perhaps without a look at the stream. */
 void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
                CUstream stream) {
     if (bytes == 0 || !cuda_work_submitted(call, stream))
         return;
     struct record_copy record = make_record(call, describe(to, from, bytes));
+    if (call->faults >= 0 && record.shape.memory == MEMORY_PAGEABLE)
+        note_faults(call);
     call_write(&call->base, &record.op, sizeof record);
 }
 

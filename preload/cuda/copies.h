@@ -29,6 +29,9 @@ static inline struct copy_end at_typed(CUmemorytype type, const void *host, CUde
     return type == CU_MEMORYTYPE_HOST ? at_host(host) : (struct copy_end){type, device};
 }
 
+/* For a copy that may have pageable memory at one end. */
+void cuda_copy_begin(struct cuda_call *call, size_t bytes);
+
 void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
                CUstream stream);
 

@@ -33,6 +33,7 @@ enum { ACTIVITY_KIND_COUNT = sizeof activity_kinds / sizeof *activity_kinds };
 static once_state started;
 static _Atomic bool tracing;
 static _Atomic bool program_has_cupti;
+static _Atomic bool counting_faults;
 static _Atomic bool past_last_flush;
 static sem_t exit_began;
 static sem_t exit_flushed;
@@ -137,6 +138,8 @@ static bool start_flusher(void) {
 static void hand_back(void) {
     for (size_t i = 0; i < ACTIVITY_KIND_COUNT; i++)
         cupti.disable(activity_kinds[i]);
+    if (atomic_load(&counting_faults))
+        cupti.disable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
     cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     cupti.unsubscribe(subscriber);
     cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
@@ -247,6 +250,28 @@ void cupti_start(void) {
     begin_tracing();
     pthread_setcancelstate(cancel_state, NULL);
     once_finish(&started);
+}
+
+/* Turning the counters on takes some 20 ms, so only a program with managed memory gets them. */
+void cupti_count_faults(struct call *call) {
+    if (!cupti_is_tracing() || atomic_exchange(&counting_faults, true))
+        return;
+    call_mark_slow(call);
+    __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *configure =
+        lookup_symbol(cupti.library, "cuptiActivityConfigureUnifiedMemoryCounter");
+    CUpti_ActivityUnifiedMemoryCounterConfig counter = {
+        .scope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES,
+        .kind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT,
+        .enable = 1,
+    };
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&flush_lock);
+    bool counted = cupti_is_tracing() && configure && configure(&counter, 1) == CUPTI_SUCCESS &&
+                   cupti.enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER) == CUPTI_SUCCESS;
+    pthread_mutex_unlock(&flush_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    spool_fact("managed_faults=%s", counted ? "counted" : "CUPTI can't count them here");
 }
 
 void cupti_stand_aside(void) {

@@ -16,3 +16,7 @@ void cupti_stand_aside(void);
 
 /* In a forked child, where calling CUPTI hangs. */
 void cupti_forget(void);
+
+/* Has the device's page faults reported from now on, as part of `call`'s overhead. */
+struct call;
+void cupti_count_faults(struct call *call);

@@ -201,6 +201,17 @@ static void write_overhead(const struct reading *reading, const CUpti_ActivityOv
     }
 }
 
+static void write_faults(const struct reading *reading,
+                         const CUpti_ActivityUnifiedMemoryCounter2 *counter) {
+    struct record_span record = {
+        .head = {.type = RECORD_SPAN, .id = SPAN_DEVICE_FAULTS, .ticks = reading->ticks},
+        .time = time_of(reading, counter->start, counter->end),
+        .faults = (uint32_t)counter->value,
+    };
+    if (counter->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT)
+        spool_write(&record, sizeof record, false);
+}
+
 static void write_activity(struct reading *reading, const CUpti_Activity *activity) {
     const void *record = activity;
     switch (activity->kind) {
@@ -221,6 +232,9 @@ static void write_activity(struct reading *reading, const CUpti_Activity *activi
         break;
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
         write_overhead(reading, record);
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        write_faults(reading, record);
         break;
     default:
         break;

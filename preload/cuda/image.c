@@ -2,7 +2,8 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +16,18 @@ struct fatbin_header {
     uint16_t version;
     uint16_t header_bytes;
     uint64_t content_bytes;
+};
+
+enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2, ENTRIES_READ_MAX = 64, SEARCHED_BYTES = 64 << 10 };
+
+struct fatbin_entry {
+    uint16_t kind;
+    uint16_t version;
+    uint32_t header_bytes;
+    uint64_t content_bytes;
+    uint32_t compressed_bytes; /* 0 if it is not compressed */
+    uint32_t unknown[2];
+    uint32_t architecture;
 };
 
 /* What nvcc embeds, and the runtime passes to the driver. */
@@ -56,6 +69,56 @@ static uint64_t cubin_bytes(const void *image) {
     return sections > segments ? sections : segments;
 }
 
+static void add_architecture(struct image_facts *facts, const char *prefix, unsigned long number) {
+    char word[32];
+    size_t length = (size_t)snprintf(word, sizeof word, " %s_%lu", prefix, number);
+    char *list = facts->architectures;
+    size_t used = strlen(list);
+    for (const char *at = list; (at = strstr(at, word + 1)); at++)
+        if (at[length - 1] == ' ' || at[length - 1] == '\0')
+            return;
+    if (number && used + length < sizeof facts->architectures)
+        strcpy(list + used, used ? word : word + 1);
+}
+
+/* A cubin's symbol names, and the declarations in PTX, come first. */
+static bool names_printf(const void *code, uint64_t bytes) {
+    static const struct {
+        const char *text;
+        size_t bytes;
+    } names[] = {{"\0vprintf", 9}, {"\0malloc", 8}, {") vprintf", 9}, {") malloc", 8}};
+    bytes = bytes < SEARCHED_BYTES ? bytes : SEARCHED_BYTES;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (memmem(code, bytes, names[i].text, names[i].bytes))
+            return true;
+    return false;
+}
+
+static void read_entries(struct image_facts *facts, const unsigned char *at, uint64_t left) {
+    bool searched = false; /* every entry is the same source */
+    for (int i = 0; i < ENTRIES_READ_MAX && left >= sizeof(struct fatbin_entry); i++) {
+        struct fatbin_entry entry;
+        memcpy(&entry, at, sizeof entry);
+        if (entry.header_bytes < sizeof entry || entry.header_bytes > left ||
+            entry.content_bytes > left - entry.header_bytes)
+            return;
+        if (entry.kind == ENTRY_PTX || entry.kind == ENTRY_CUBIN)
+            add_architecture(facts, entry.kind == ENTRY_PTX ? "compute" : "sm", entry.architecture);
+        if (!entry.compressed_bytes && !searched) {
+            facts->has_printf = names_printf(at + entry.header_bytes, entry.content_bytes);
+            searched = true;
+        }
+        at += entry.header_bytes + entry.content_bytes;
+        left -= entry.header_bytes + entry.content_bytes;
+    }
+}
+
+static void read_target(struct image_facts *facts, const char *ptx) {
+    const char *target = strstr(ptx, ".target sm_");
+    if (target)
+        add_architecture(facts, "compute", strtoul(target + strlen(".target sm_"), NULL, 10));
+}
+
 struct image_facts image_describe(const void *image) {
     if (image && magic_of(image) == WRAPPER_MAGIC) {
         struct fatbin_wrapper wrapper;
@@ -67,10 +130,15 @@ struct image_facts image_describe(const void *image) {
         struct fatbin_header header;
         memcpy(&header, image, sizeof header);
         facts.bytes = header.header_bytes + header.content_bytes;
+        read_entries(&facts, (const unsigned char *)image + header.header_bytes,
+                     header.content_bytes);
     } else if (facts.kind == IMAGE_CUBIN) {
         facts.bytes = cubin_bytes(image);
+        facts.has_printf = names_printf(image, facts.bytes);
     } else if (facts.kind == IMAGE_PTX) {
         facts.bytes = strlen(image);
+        facts.has_printf = names_printf(image, facts.bytes);
+        read_target(&facts, image);
     }
     return facts;
 }

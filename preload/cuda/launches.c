@@ -2,12 +2,16 @@
 
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/functions.h"
+#include "preload/cuda/local_memory.h"
+
+enum { SECOND_STACK_PAUSE_MS = 20 };
 
 /* A CUkernel runs in its stream's context, which need not be the current one. */
 void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream stream) {
     call->function = function;
     call->stream_handle = stream;
     call->state = 0;
+    call->stack_bytes = 0;
     call->symbol = cuda_symbol_find(call, function);
     if (!call->symbol.known)
         return;
@@ -15,11 +19,25 @@ void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream str
     call->state = cuda_symbol_state(call->symbol, call->stream.context);
     if (!call->state)
         cuda_function_load_early(call, function, call->symbol, call->stream.context);
+    if (!(call->state & SYMBOL_LAUNCHED))
+        cuda_stack_note(call);
 }
 
 static void note_first_launch(struct cuda_call *call) {
-    cuda_add_phase(call, PHASE_FIRST_LAUNCH, call->symbol.id, call->symbol.module);
+    if (!cuda_stack_grew(call, PHASE_STACK_GROWTH, call->symbol))
+        cuda_add_phase(call, PHASE_FIRST_LAUNCH, call->symbol.id, call->symbol.module);
     cuda_symbol_advance(call->symbol, call->stream.context, SYMBOL_LOADED | SYMBOL_LAUNCHED);
+}
+
+/* Where a kernel's second launch comes from tells whether its first was a warm-up. A stack for one
+ * kernel of the pass is enough for that. */
+static void note_second_launch(struct cuda_call *call) {
+    static _Atomic uint64_t next_ticks;
+    cuda_symbol_advance(call->symbol, call->stream.context, call->state | SYMBOL_REPEATED);
+    if (config.stacks == STACKS_OFF || call->base.end_ticks < next_ticks)
+        return;
+    next_ticks = call->base.end_ticks + SECOND_STACK_PAUSE_MS * clock_ticks_per_ms;
+    call_mark_slow(&call->base);
 }
 
 void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_shape shape) {
@@ -30,6 +48,8 @@ void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_sha
             call->symbol = cuda_symbol_discover(call, call->function, call->stream.context);
         if (!(call->state & SYMBOL_LAUNCHED))
             note_first_launch(call);
+        else if (!(call->state & SYMBOL_REPEATED))
+            note_second_launch(call);
     }
     struct record_launch record = {
         .op.head = {.type = RECORD_LAUNCH,

@@ -19,11 +19,12 @@ static uint32_t define_module(struct cuda_call *call, const void *image, const c
 
     struct image_facts facts = path ? image_describe_file(path) : image_describe(image);
     struct record_module record = {
-        .head = {.type = RECORD_MODULE, .id = id},
+        .head = {.type = RECORD_MODULE, .flags = facts.has_printf ? MODULE_HAS_PRINTF : 0, .id = id},
         .address = (uintptr_t)image,
         .bytes = facts.bytes,
         .image = facts.kind,
     };
+    memcpy(record.architectures, facts.architectures, sizeof record.architectures);
     char absolute[PATH_MAX];
     objects_record_new();
     spool_write_text(&record, sizeof record, path && realpath(path, absolute) ? absolute : path);

@@ -19,3 +19,4 @@ test(
     override_options: unsanitized,
   ),
 )
+executable('rederive', 'rederive.c', dependencies: collector)

@@ -1,0 +1,371 @@
+#include "collector/analysis/excess.h"
+
+#include "collector/analysis/costs.h"
+#include "collector/analysis/gaps.h"
+#include "collector/analysis/samples.h"
+#include "collector/analysis/stack_facts.h"
+#include "collector/analysis/timeline.h"
+#include "collector/base/figures.h"
+#include "collector/base/memory.h"
+
+enum { PASSES_EXAMINED_MAX = 200, UNMATCHED = -1 };
+
+#define SMALLEST_CALL_NS (20 * US_NS)
+
+static int64_t net_ns(struct analysis *analysis, const struct event *event) {
+    return event->end_ns - event->start_ns -
+           spans_within(&analysis->overhead, event->start_ns, event->end_ns);
+}
+
+static bool is_explained(struct analysis *analysis, const struct event *event) {
+    return spans_within(&analysis->measured, event->start_ns, event->end_ns) * 2 >
+           event->end_ns - event->start_ns;
+}
+
+static struct cost cost_of_call(struct analysis *analysis, const struct event *event, const char *cause,
+                                const char *scope) {
+    struct cost cost = cost_of(cause, scope, event->tid, event->start_ns, event->end_ns);
+    cost.duration_ns = net_ns(analysis, event);
+    cost.stack = event->stack;
+    return cost;
+}
+
+static void add_allocation(struct analysis *analysis, const struct event *event, int64_t usual_ns) {
+    const char *name = name_of_call(analysis, event->name);
+    struct cost cost = cost_of_call(analysis, event, "memory_pool", "buffer");
+    cost.duration_ns -= usual_ns;
+    cost.is_inferred = usual_ns > 0;
+    cost.amount = event->size == UNKNOWN ? 0 : event->size;
+    cost.subject = strstr(name, "Host")    ? "pinned memory"
+                   : strstr(name, "Async") ? "the stream-ordered pool"
+                                           : "device memory";
+    costs_add(analysis, cost, "%s%s%s %s", name, cost.amount ? " of " : "",
+              cost.amount ? figure_bytes(cost.amount).text : "",
+              usual_ns ? "took this much longer than in a steady pass" : "is not repeated later");
+}
+
+/* A call that steady passes don't make. Work for the device is not a cost merely for that. */
+static void explain_extra(struct analysis *analysis, const struct event *event, bool in_pass) {
+    if (is_explained(analysis, event) || net_ns(analysis, event) < SMALLEST_CALL_NS)
+        return;
+    if (event->class == OP_ALLOCATE) {
+        add_allocation(analysis, event, 0);
+        return;
+    }
+    const struct look *look = looks_at(analysis, event->tid, event->start_ns);
+    struct cost cost = cost_of_call(analysis, event, NULL, NULL);
+    if (cost.stack == UNKNOWN && look && stack_facts_of(analysis, look->stack)->is_script)
+        cost.stack = look->stack;
+    bool is_named = gaps_name_work(analysis, cost.stack, &cost);
+    if (event->class == OP_KERNEL || (is_named && cost_is(&cost, "library_init") && event->waits && !in_pass))
+        return;
+    const char *name = name_of_call(analysis, event->name);
+    if (is_named) {
+        cost.is_inferred = true;
+        costs_add(analysis, cost, "%s made a call that steady passes don't: %s", cost.subject ? cost.subject : "a tuner", name);
+    } else if (event->class > OP_WAIT && (in_pass || event->class == OP_OTHER)) {
+        cost = cost_of_call(analysis, event, "driver_setup", "process");
+        cost.subject = name;
+        costs_add(analysis, cost, "%s is not repeated later", name);
+    }
+}
+
+/* A wait says how long the device took, and an excess there may be the data's doing. */
+static void explain_slower(struct analysis *analysis, const struct event *event, const struct event *usual) {
+    int64_t usual_ns = max_ns(net_ns(analysis, usual), 1);
+    if (event->waits || event->size != usual->size || is_explained(analysis, event) ||
+        net_ns(analysis, event) - usual_ns < max_ns(usual_ns, 5 * SMALLEST_CALL_NS))
+        return;
+    if (event->class == OP_ALLOCATE) {
+        add_allocation(analysis, event, usual_ns);
+        return;
+    }
+    struct cost cost = cost_of_call(analysis, event, "unexplained", NULL);
+    cost.duration_ns -= usual_ns;
+    cost.is_inferred = true;
+    costs_add(analysis, cost, "%s took this much longer than in a steady pass",
+              event->class == OP_KERNEL     ? "a launch"
+              : event->class == OP_TRANSFER ? "a copy"
+                                            : name_of_call(analysis, event->name));
+}
+
+/* For each of a pass's events, the steady pass's that it stands for. Going backwards leaves trials
+ * unmatched, and not the launch that they chose. A call that the pass has too few of is skipped
+ * unless it is next in turn, as a distant match would throw out everything between. */
+static ptrdiff_t *match_events(const struct analysis *analysis, const struct pass *pass, const struct pass *steady) {
+    const struct event *events = analysis->events;
+    ptrdiff_t *matches = xmalloc((pass->end - pass->first + 1) * sizeof *matches);
+    ptrdiff_t *spare = xcalloc(analysis->key_count, sizeof *spare);
+    for (size_t i = pass->first; i < pass->end; i++) {
+        matches[i - pass->first] = UNMATCHED;
+        spare[events[i].key] += !events[i].is_trial;
+    }
+    for (size_t i = steady->first; i < steady->end; i++)
+        spare[events[i].key]--;
+
+    size_t cursor = pass->end;
+    for (size_t wanted = steady->end; wanted-- > steady->first && cursor > pass->first;) {
+        uint32_t key = events[wanted].key;
+        if (spare[key] < 0 && (events[cursor - 1].key != key || events[cursor - 1].is_trial)) {
+            spare[key]++;
+            continue;
+        }
+        while (--cursor > pass->first && (events[cursor].key != key || events[cursor].is_trial))
+            spare[events[cursor].key] -= !events[cursor].is_trial;
+        if (events[cursor].key == key)
+            matches[cursor - pass->first] = (ptrdiff_t)wanted;
+    }
+    free(spare);
+    return matches;
+}
+
+/* Launches that steady passes don't make are trials if the program timed them, and more than one
+ * kernel or shape took part. */
+static void find_timed_trials(struct analysis *analysis, size_t first, size_t end) {
+    size_t timers = 0;
+    size_t first_launch = end;
+    size_t last_timer = first;
+    bool varied = false;
+    for (size_t i = first; i < end; i++) {
+        const struct event *event = &analysis->events[i];
+        if (event->class == OP_TIMER && first_launch < end) {
+            timers++;
+            last_timer = i;
+        } else if (event->class == OP_KERNEL && first_launch == end) {
+            first_launch = i;
+        } else if (event->class == OP_KERNEL) {
+            varied |= event->key != analysis->events[first_launch].key ||
+                      event->size != analysis->events[first_launch].size;
+        }
+    }
+    for (size_t i = first_launch; timers >= 2 && varied && i <= last_timer; i++)
+        analysis->events[i].is_trial = true;
+}
+
+/* All of a run of trials is autotuning, except for what was measured as something else. */
+static void add_trials(struct analysis *analysis, const struct event *first, const struct event *end) {
+    int64_t launches = 0;
+    int64_t stack = UNKNOWN;
+    int64_t kernel = UNKNOWN;
+    for (const struct event *event = first; event < end; event++) {
+        launches += event->class == OP_KERNEL;
+        kernel = event->kernel != UNKNOWN ? event->kernel : kernel;
+        stack = stack == UNKNOWN ? event->stack : stack;
+    }
+    struct span rest = {first->start_ns, end[-1].end_ns};
+    for (struct span part; launches && spans_next_gap(&analysis->measured, &rest, &part);) {
+        struct cost cost = cost_of("autotune", "shape", first->tid, part.start_ns, part.end_ns);
+        cost.duration_ns -= spans_within(&analysis->overhead, part.start_ns, part.end_ns);
+        cost.is_inferred = true;
+        cost.kernel = kernel;
+        cost.stack = stack;
+        const struct activity *activity = stack_facts_of(analysis, stack)->activity;
+        cost.subject = activity ? activity->name : NULL;
+        costs_add(analysis, cost, "%s timed trial launches that later passes don't repeat", figure_count(launches).text);
+    }
+}
+
+/* A run ends where its thread goes off to compile the next candidate. */
+static void explain_trials(struct analysis *analysis) {
+    struct spans runs = {0};
+    struct event *events = analysis->events;
+    for (size_t first = 0, end; first < analysis->event_count; first = end) {
+        for (end = first + 1; events[first].is_trial && end < analysis->event_count &&
+                              events[end].is_trial && events[end].start_ns - events[end - 1].end_ns < 5 * MS_NS;)
+            end++;
+        if (events[first].is_trial) {
+            add_trials(analysis, &events[first], &events[end]);
+            spans_add(&runs, events[first].start_ns, events[end - 1].end_ns);
+        }
+    }
+    for (size_t i = 0; i < runs.count; i++) {
+        spans_add(&analysis->measured, runs.items[i].start_ns, runs.items[i].end_ns);
+        spans_add(&analysis->busy, runs.items[i].start_ns, runs.items[i].end_ns);
+    }
+    spans_free(&runs);
+}
+
+/* Libraries launch a few kernels of their own as they start, which is not other work. */
+static bool does_same_work(struct analysis *analysis, const struct pass *pass, const ptrdiff_t *matches) {
+    size_t work = 0;
+    size_t extra = 0;
+    for (size_t i = pass->first; i < pass->end; i++) {
+        const struct event *event = &analysis->events[i];
+        ptrdiff_t match = matches[i - pass->first];
+        if (!event_is_work(event) || event->class == OP_WAIT)
+            continue;
+        if (match != UNMATCHED && event->size != analysis->events[match].size)
+            extra++;
+        else if (match == UNMATCHED && event->class == OP_KERNEL && !is_explained(analysis, event))
+            extra++;
+        work++;
+    }
+    return extra * 2 < work || extra == 0;
+}
+
+static int64_t free_ns(struct analysis *analysis, int64_t start_ns, int64_t end_ns) {
+    return max_ns(end_ns - start_ns - spans_within(&analysis->busy, start_ns, end_ns), 0);
+}
+
+/* Host work that the device's work overlapped did not all delay the pass. */
+static void fit_into_excess(struct analysis *analysis, const struct pass *pass, size_t first_new) {
+    struct spans others = {0};
+    int64_t gaps_ns = 0;
+    for (size_t i = 0; i < analysis->cost_count; i++) {
+        const struct cost *cost = &analysis->costs[i];
+        if (cost->start_ns < pass->start_ns || cost->start_ns >= pass->end_ns)
+            continue;
+        if (cost->is_gap)
+            gaps_ns += cost->duration_ns;
+        else
+            spans_add(&others, cost->start_ns, cost->start_ns + cost->duration_ns);
+    }
+    int64_t room_ns = max_ns(pass_net_ns(pass) - analysis->loop.steady_ns - spans_within(&others, INT64_MIN, INT64_MAX), 0);
+    for (size_t i = first_new; gaps_ns > room_ns && i < analysis->cost_count; i++) {
+        struct cost *cost = &analysis->costs[i];
+        if (cost->is_gap)
+            cost->duration_ns = (int64_t)((double)cost->duration_ns * (double)room_ns / (double)gaps_ns);
+    }
+    spans_free(&others);
+}
+
+static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdiff_t *matches) {
+    struct analysis *analysis = gaps->analysis;
+    const struct pass *steady = &analysis->loop.passes[analysis->loop.reference];
+    enum gap_rule rule = does_same_work(analysis, pass, matches) ? GAPS_OF_SAME_WORK : GAPS_OF_OTHER_WORK;
+    int64_t from_ns = pass->start_ns;
+    int64_t steady_from_ns = steady->start_ns;
+    for (size_t i = pass->first; i < pass->end; i++) {
+        const struct event *event = &analysis->events[i];
+        if (matches[i - pass->first] == UNMATCHED) {
+            explain_extra(analysis, event, true);
+            continue;
+        }
+        const struct event *usual = &analysis->events[matches[i - pass->first]];
+        if (rule == GAPS_OF_SAME_WORK)
+            explain_slower(analysis, event, usual);
+        gaps_explain(gaps, (struct span){from_ns, event->start_ns}, rule, free_ns(analysis, steady_from_ns, usual->start_ns));
+        from_ns = max_ns(from_ns, event->start_ns);
+        steady_from_ns = usual->start_ns;
+    }
+    gaps_explain(gaps, (struct span){from_ns, pass->end_ns}, rule, free_ns(analysis, steady_from_ns, steady->end_ns));
+}
+
+/* Host code may also run between two passes, before the loop has settled. */
+static void explain_between(struct gaps *gaps, const struct pass *pass) {
+    struct analysis *analysis = gaps->analysis;
+    const struct loop *loop = &analysis->loop;
+    int64_t usual_ns = 0;
+    for (size_t i = loop->count / 2 + 1, n = 0; i < loop->count && n < PASSES_EXAMINED_MAX; i++, n++)
+        usual_ns = max_ns(usual_ns, loop->passes[i].start_ns - loop->passes[i - 1].end_ns);
+    if (loop->count > 3 && pass[1].start_ns - pass->end_ns > usual_ns * 2 + MS_NS)
+        gaps_explain(gaps, (struct span){pass->end_ns, pass[1].start_ns}, GAPS_OF_SET_UP, usual_ns);
+}
+
+/* The passes before the loop settles, and later ones that are slow and have a measured cost. */
+static size_t choose_passes(struct analysis *analysis, size_t chosen[PASSES_EXAMINED_MAX]) {
+    const struct loop *loop = &analysis->loop;
+    size_t count = 0;
+    bool settled = false;
+    for (size_t i = 0; i < loop->count && count < PASSES_EXAMINED_MAX; i++) {
+        const struct pass *pass = &loop->passes[i];
+        bool is_slow = pass_net_ns(pass) > loop->slowest_usual_ns;
+        bool paid = costs_find(analysis, pass->start_ns) != costs_find(analysis, pass->end_ns);
+        settled |= !is_slow;
+        if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow && (paid || !settled))
+            chosen[count++] = i;
+    }
+    return count;
+}
+
+/* A thread that only waits for the device holds nobody up. */
+static void mark_busy(struct analysis *analysis) {
+    struct keymap workers = KEYMAP_OF(bool);
+    for (size_t i = 0; i < analysis->event_count; i++) {
+        const struct event *event = &analysis->events[i];
+        if (event->class != OP_WAIT)
+            keymap_get(&workers, &event->tid, sizeof event->tid, NULL);
+        if (keymap_find(&workers, &event->tid, sizeof event->tid))
+            spans_add(&analysis->busy, event->start_ns, event->end_ns);
+    }
+    keymap_clear(&workers, NULL);
+    for (size_t i = 0; i < analysis->cost_count; i++)
+        spans_add(&analysis->measured, analysis->costs[i].start_ns, analysis->costs[i].end_ns);
+    const struct spans *sets[] = {&analysis->measured, &analysis->overhead};
+    for (size_t set = 0; set < 2; set++)
+        for (size_t i = 0; i < sets[set]->count; i++)
+            spans_add(&analysis->busy, sets[set]->items[i].start_ns, sets[set]->items[i].end_ns);
+}
+
+/* With no main loop, the cold start lasts until the last thing that is known to be cold. */
+static int64_t set_up_end_ns(const struct analysis *analysis) {
+    if (analysis->loop.count)
+        return analysis->loop.passes[0].start_ns;
+    int64_t end_ns = 0;
+    for (size_t i = 0; i < analysis->cost_count; i++)
+        end_ns = max_ns(end_ns, analysis->costs[i].end_ns);
+    return min_ns(end_ns, analysis->horizon_ns);
+}
+
+static void explain_set_up(struct gaps *gaps, int64_t end_ns) {
+    struct analysis *analysis = gaps->analysis;
+    for (size_t i = 0; i < analysis->event_count && analysis->events[i].start_ns < end_ns; i++)
+        if (analysis->loop.count)
+            explain_extra(analysis, &analysis->events[i], false);
+    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?", INTS(analysis->process));
+    if (start_ns != UNKNOWN)
+        gaps_explain(gaps, (struct span){start_ns, end_ns}, GAPS_OF_SET_UP, 0);
+}
+
+/* Elsewhere, only where a sample found a compiler. */
+static void explain_compilers(struct gaps *gaps, size_t settled) {
+    struct analysis *analysis = gaps->analysis;
+    for (size_t i = settled; i < analysis->cost_count; i++)
+        spans_add(&analysis->busy, analysis->costs[i].start_ns, analysis->costs[i].end_ns);
+    struct spans compiling = {0};
+    for (const struct look *look = analysis->looks; look && look < analysis->looks + analysis->look_count; look++) {
+        struct cost work;
+        gaps_name_work(analysis, look->stack, &work);
+        if (look_is(look, "compiler") || cost_is(&work, "runtime_compile"))
+            spans_add(&compiling, look->start_ns, look->end_ns);
+    }
+    spans_within(&compiling, 0, 0); /* joins neighbours */
+    for (size_t i = 0; i < compiling.count; i++)
+        gaps_explain(gaps, compiling.items[i], GAPS_OF_COMPILERS, 0);
+    spans_free(&compiling);
+}
+
+void excess_explain(struct analysis *analysis) {
+    const struct loop *loop = &analysis->loop;
+    size_t chosen[PASSES_EXAMINED_MAX];
+    size_t count = choose_passes(analysis, chosen);
+    size_t settled = analysis->cost_count;
+    int64_t set_up_ns = set_up_end_ns(analysis);
+    struct gaps gaps;
+    gaps_init(&gaps, analysis);
+    mark_busy(analysis);
+
+    ptrdiff_t *matches[PASSES_EXAMINED_MAX];
+    for (size_t i = 0; i < count; i++) {
+        const struct pass *pass = &loop->passes[chosen[i]];
+        matches[i] = match_events(analysis, pass, &loop->passes[loop->reference]);
+        for (size_t first = pass->first, end = first; end <= pass->end; end++)
+            if (end == pass->end || matches[i][end - pass->first] != UNMATCHED) {
+                find_timed_trials(analysis, first, end);
+                first = end + 1;
+            }
+    }
+    explain_trials(analysis);
+
+    for (size_t i = 0; i < count; i++) {
+        size_t first_new = analysis->cost_count;
+        explain_pass(&gaps, &loop->passes[chosen[i]], matches[i]);
+        fit_into_excess(analysis, &loop->passes[chosen[i]], first_new);
+        free(matches[i]);
+    }
+    if (loop->count)
+        explain_between(&gaps, &loop->passes[0]);
+    explain_set_up(&gaps, set_up_ns);
+    explain_compilers(&gaps, settled);
+    gaps_free(&gaps);
+}

@@ -1,0 +1,215 @@
+#include "collector/analysis/passes.h"
+
+#include "collector/analysis/costs.h"
+#include "collector/analysis/loop.h"
+#include "collector/analysis/samples.h"
+#include "collector/analysis/stack_facts.h"
+#include "collector/analysis/timeline.h"
+#include "collector/base/memory.h"
+
+enum { TRIFLE_SHARE = 20 }; /* a cost of less than one part in this leaves a pass steady */
+
+/* A tuner's trials are a loop too, and must not pass for the program's. Only some calls have
+ * stacks, so those between two that were tuning are taken to be. */
+static void mark_trials(struct analysis *analysis) {
+    struct spans tuning = {0};
+    for (size_t i = 0; i < analysis->look_count; i++) {
+        const struct look *look = &analysis->looks[i];
+        if (stack_facts_of(analysis, look->stack)->is_tuning)
+            spans_add(&tuning, look->start_ns, look->end_ns);
+    }
+    const struct event *open = NULL;
+    for (size_t i = 0; i < analysis->event_count; i++) {
+        const struct event *event = &analysis->events[i];
+        if (event->stack == UNKNOWN)
+            continue;
+        bool is_tuning = stack_facts_of(analysis, event->stack)->is_tuning;
+        if (is_tuning) {
+            bool joins = open && open->tid == event->tid && event->start_ns - open->end_ns < 20 * MS_NS;
+            spans_add(&tuning, joins ? open->start_ns : event->start_ns, event->end_ns);
+        }
+        open = is_tuning ? event : NULL;
+    }
+    for (size_t i = 0; tuning.count && i < analysis->event_count; i++) {
+        struct event *event = &analysis->events[i];
+        event->is_trial = event->stack != UNKNOWN
+                              ? stack_facts_of(analysis, event->stack)->is_tuning
+                              : spans_within(&tuning, event->start_ns, event->end_ns + 1) > 0;
+    }
+    spans_free(&tuning);
+}
+
+static const struct event *first_with_statement(struct analysis *analysis, const struct pass *pass) {
+    for (size_t i = pass->first; i < pass->end; i++)
+        if (event_is_work(&analysis->events[i]) &&
+            stack_facts_of(analysis, analysis->events[i].stack)->statement)
+            return &analysis->events[i];
+    return NULL;
+}
+
+/* Whether a stack is within the statement: 1, 0, or -1 if it can't tell. */
+static int is_within(struct analysis *analysis, const char *statement, int64_t stack) {
+    const char *other = stack_facts_of(analysis, stack)->statement;
+    if (!statement || !other)
+        return -1;
+    return starts_with(other, statement) || starts_with(statement, other);
+}
+
+/* The earliest moment from which the thread's samples stay inside a script's statement. */
+static int64_t sampled_start_ns(struct analysis *analysis, const struct event *lead, int64_t from_ns,
+                                int64_t floor_ns) {
+    const struct stack_facts *facts = stack_facts_of(analysis, lead->stack);
+    const struct look *look = facts->is_script ? looks_from(analysis, lead->tid, from_ns - 1) : NULL;
+    for (; look && look->end_ns > floor_ns; look = looks_step(analysis, look, -1)) {
+        const struct stack_facts *seen = stack_facts_of(analysis, look->stack);
+        if (!seen->is_script || look->start_ns >= from_ns)
+            continue;
+        if (!starts_with(seen->statement, facts->statement))
+            break;
+        from_ns = max_ns(look->start_ns, floor_ns);
+    }
+    return from_ns;
+}
+
+/* A first pass compiles and loads before it launches anything. So it begins with the earliest cold
+ * work that the statement of its first launch did, or that was done for that kernel. */
+static void extend_first(struct analysis *analysis, struct pass *pass) {
+    const struct event *lead = first_with_statement(analysis, pass);
+    const char *statement = lead ? stack_facts_of(analysis, lead->stack)->statement : NULL;
+    const struct event *launch = &analysis->events[pass->first];
+    size_t before = pass->first;
+    while (before > 0 && !event_is_work(&analysis->events[before - 1]))
+        before--;
+    int64_t last_work_ns = before ? analysis->events[before - 1].end_ns : 0;
+    for (size_t i = costs_find(analysis, pass->start_ns); i-- > 0;) {
+        const struct cost *cost = &analysis->costs[i];
+        int within = is_within(analysis, statement, cost->stack);
+        bool is_its_load = cost->kernel != UNKNOWN && cost->kernel == launch->kernel &&
+                           cost->start_ns >= last_work_ns;
+        if (!is_its_load && within == 0)
+            break;
+        if (is_its_load || within == 1)
+            pass->start_ns = cost->start_ns;
+    }
+    if (lead)
+        pass->start_ns = sampled_start_ns(analysis, lead, pass->start_ns, 0);
+}
+
+/* Cold work between two passes is the later one's. */
+static void extend_later(struct analysis *analysis, struct pass *pass) {
+    size_t first_cost = costs_find(analysis, pass[-1].end_ns);
+    if (first_cost == analysis->cost_count || analysis->costs[first_cost].start_ns >= pass->end_ns)
+        return;
+    pass->start_ns = min_ns(pass->start_ns, analysis->costs[first_cost].start_ns);
+    const struct event *lead = first_with_statement(analysis, pass);
+    if (lead)
+        pass->start_ns = sampled_start_ns(analysis, lead, pass->start_ns, pass[-1].end_ns);
+}
+
+static bool is_warm_up(struct analysis *analysis, const struct pass *first, const struct pass *second) {
+    for (const struct event *b = &analysis->events[second->first]; b < &analysis->events[second->end]; b++) {
+        const struct stack_facts *later = stack_facts_of(analysis, b->stack);
+        if (b->class != OP_KERNEL || !later->has_lines)
+            continue;
+        bool differs = false;
+        for (const struct event *a = &analysis->events[first->first]; a < &analysis->events[first->end]; a++) {
+            const struct stack_facts *earlier = stack_facts_of(analysis, a->stack);
+            if (a->key == b->key && (!earlier->has_lines || earlier->statement == later->statement))
+                return false;
+            differs |= a->key == b->key;
+        }
+        return differs;
+    }
+    return false;
+}
+
+/* Of the later half of the passes whose calls were read, those with no measured cost. */
+static void measure_steady(struct analysis *analysis) {
+    struct loop *loop = &analysis->loop;
+    size_t read = loop->count;
+    while (read > 2 && loop->passes[read - 1].end_ns > analysis->horizon_ns)
+        read--;
+    int64_t *times = xcalloc(read, sizeof *times);
+    size_t count = 0;
+    for (int any = 0; any < 2 && !count; any++)
+        for (size_t i = read / 2; i < read; i++) {
+            const struct pass *pass = &loop->passes[i];
+            if (any || costs_find(analysis, pass->start_ns) == costs_find(analysis, pass->end_ns))
+                times[count++] = pass_net_ns(pass);
+        }
+    loop->steady_ns = quantile_of(times, count, 0.5);
+    loop->slowest_usual_ns =
+        max_ns(quantile_of(times, count, 0.95), loop->steady_ns + loop->steady_ns / 4 + 10 * US_NS);
+    for (loop->reference = read - 1; loop->reference > 1; loop->reference--)
+        if (pass_net_ns(&loop->passes[loop->reference]) == loop->steady_ns)
+            break;
+    free(times);
+}
+
+void passes_find(struct analysis *analysis) {
+    mark_trials(analysis);
+    size_t total = 0;
+    for (size_t i = 0; i < analysis->event_count; i++)
+        total += analysis->events[i].class == OP_KERNEL && !analysis->events[i].is_trial;
+    struct loop *loop = &analysis->loop;
+    size_t launches = loop_from_ranges(analysis);
+    if (launches * 10 < total) {
+        free(loop->passes);
+        *loop = (struct loop){0};
+        launches = loop_from_sequence(analysis);
+    }
+    if (loop->count < 2) {
+        loop->count = 0;
+        return;
+    }
+    loop->is_main = loop->range_name || launches * 2 > total;
+    loop->first_is_warm_up = !loop->range_name && is_warm_up(analysis, &loop->passes[0], &loop->passes[1]);
+    for (size_t i = 0; i < loop->count; i++) {
+        struct pass *pass = &loop->passes[i];
+        if (!loop->range_name) {
+            (i ? extend_later : extend_first)(analysis, pass);
+            pass->first = timeline_find(analysis, pass->start_ns);
+        }
+        pass->overhead_ns = spans_within(&analysis->overhead, pass->start_ns, pass->end_ns);
+    }
+    measure_steady(analysis);
+}
+
+static bool is_cold(const struct loop *loop, const struct pass *pass) {
+    return pass->cold_ns * TRIFLE_SHARE > loop->steady_ns;
+}
+
+static void store_loop(struct analysis *analysis) {
+    const struct loop *loop = &analysis->loop;
+    const struct event *anchor = loop->anchor;
+    db_run(analysis->db, "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           INTS(analysis->process, (int64_t)loop->count, id_or_unknown((int64_t)loop->steady_from),
+                loop->steady_ns, loop->first_is_warm_up, anchor ? loop->tail_ns : UNKNOWN,
+                anchor ? anchor->kernel : UNKNOWN, anchor ? anchor->name : UNKNOWN,
+                (int64_t)loop->anchor_stride, (int64_t)loop->anchor_lead),
+           TEXTS(loop->range_name ? "ranges" : "launches", loop->range_name));
+}
+
+void passes_store(struct analysis *analysis) {
+    struct loop *loop = &analysis->loop;
+    db_run(analysis->db, "DELETE FROM t_loop WHERE process = ?", INTS(analysis->process), NULL);
+    db_run(analysis->db, "DELETE FROM t_pass WHERE process = ?", INTS(analysis->process), NULL);
+    for (size_t i = 0, next = 0; i < loop->count; i++) {
+        struct pass *pass = &loop->passes[i];
+        for (; next < analysis->cost_count && analysis->costs[next].start_ns < pass->end_ns; next++) {
+            struct cost *cost = &analysis->costs[next];
+            if (cost->start_ns >= pass->start_ns) {
+                cost->pass = i + 1;
+                pass->cold_ns += cost->wall_ns;
+            }
+        }
+        if (!loop->steady_from && !is_cold(loop, pass) && pass_net_ns(pass) <= loop->slowest_usual_ns)
+            loop->steady_from = i + 1;
+        db_run(analysis->db, "INSERT INTO t_pass VALUES (?, ?, ?, ?, ?, ?, ?)",
+               INTS(analysis->process, (int64_t)i + 1, pass->start_ns, pass->end_ns - pass->start_ns,
+                    pass->cold_ns, loop->steady_from && !is_cold(loop, pass), pass->overhead_ns),
+               NULL);
+    }
+    if (loop->count)
+        store_loop(analysis);
+}

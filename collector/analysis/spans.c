@@ -1,0 +1,78 @@
+#include "collector/analysis/spans.h"
+
+#include "collector/base/db.h"
+#include "collector/base/memory.h"
+
+void spans_add(struct spans *spans, int64_t start_ns, int64_t end_ns) {
+    if (end_ns <= start_ns)
+        return;
+    *ARRAY_APPEND(spans->items, spans->count) = (struct span){start_ns, end_ns};
+    spans->is_unsorted = true;
+}
+
+void spans_free(struct spans *spans) {
+    free(spans->items);
+    *spans = (struct spans){0};
+}
+
+static int by_first_value(const void *left, const void *right) {
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void sort(struct spans *spans) {
+    qsort(spans->items, spans->count, sizeof *spans->items, by_first_value);
+    size_t last = 0;
+    for (size_t i = 1; i < spans->count; i++) {
+        if (spans->items[i].start_ns > spans->items[last].end_ns)
+            spans->items[++last] = spans->items[i];
+        else if (spans->items[i].end_ns > spans->items[last].end_ns)
+            spans->items[last].end_ns = spans->items[i].end_ns;
+    }
+    spans->count = last + 1;
+    spans->is_unsorted = false;
+}
+
+static size_t first_ending_after(struct spans *spans, int64_t ns) {
+    if (spans->is_unsorted)
+        sort(spans);
+    size_t low = 0;
+    for (size_t high = spans->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (spans->items[middle].end_ns <= ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int64_t spans_within(struct spans *spans, int64_t start_ns, int64_t end_ns) {
+    int64_t ns = 0;
+    for (size_t i = first_ending_after(spans, start_ns);
+         start_ns < end_ns && i < spans->count && spans->items[i].start_ns < end_ns; i++) {
+        struct span span = spans->items[i];
+        ns += (span.end_ns < end_ns ? span.end_ns : end_ns) -
+              (span.start_ns > start_ns ? span.start_ns : start_ns);
+    }
+    return ns;
+}
+
+bool spans_next_gap(struct spans *spans, struct span *rest, struct span *gap) {
+    size_t next = first_ending_after(spans, rest->start_ns);
+    if (next < spans->count && spans->items[next].start_ns <= rest->start_ns)
+        rest->start_ns = spans->items[next++].end_ns;
+    *gap = *rest;
+    if (next < spans->count && spans->items[next].start_ns < gap->end_ns)
+        gap->end_ns = spans->items[next].start_ns;
+    rest->start_ns = gap->end_ns;
+    return gap->start_ns < gap->end_ns;
+}
+
+int64_t quantile_of(int64_t *values, size_t count, double share) {
+    if (count == 0)
+        return UNKNOWN;
+    qsort(values, count, sizeof *values, by_first_value);
+    return values[(size_t)((double)(count - 1) * share + 0.499)];
+}

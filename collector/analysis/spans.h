@@ -1,0 +1,29 @@
+/* A set of moments, as stretches of time that don't overlap. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct span {
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+struct spans {
+    struct span *items;
+    size_t count;
+    bool is_unsorted;
+};
+
+void spans_add(struct spans *spans, int64_t start_ns, int64_t end_ns);
+void spans_free(struct spans *spans);
+
+/* How much of a stretch is in the set. */
+int64_t spans_within(struct spans *spans, int64_t start_ns, int64_t end_ns);
+
+/* Takes the first part that is not in the set off `rest`. False if there is none. */
+bool spans_next_gap(struct spans *spans, struct span *rest, struct span *gap);
+
+/* Sorts the values. UNKNOWN if there are none. */
+int64_t quantile_of(int64_t *values, size_t count, double share);

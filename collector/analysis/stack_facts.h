@@ -1,0 +1,24 @@
+/* What a stored stack says about the work that was done on it. */
+#pragma once
+
+#include "collector/analysis/activities.h"
+#include "collector/analysis/analysis.h"
+
+/* Equal strings are at one address. Any may be NULL. */
+struct stack_facts {
+    const struct activity *activity; /* the innermost */
+    bool is_tuning;
+    bool is_users;         /* the owner is the user's own code */
+    bool is_script;        /* the statement is a script's */
+    bool has_lines;        /* in the statement */
+    const char *owner;     /* the library or Python package whose code was running */
+    const char *function;  /* in the owner, or else the one by which that was entered */
+    const char *statement; /* the user's frames, outermost first */
+    const char *site;      /* the innermost of those, for people */
+};
+
+void stack_facts_init(struct analysis *analysis);
+void stack_facts_free(struct analysis *analysis);
+
+/* `stack` may be UNKNOWN. */
+const struct stack_facts *stack_facts_of(struct analysis *analysis, int64_t stack);

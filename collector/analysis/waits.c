@@ -1,0 +1,125 @@
+#include "collector/analysis/waits.h"
+
+#include "collector/analysis/costs.h"
+#include "collector/analysis/timeline.h"
+#include "collector/base/figures.h"
+#include "collector/base/memory.h"
+
+enum { LAUNCHES_SEARCHED = 4096, WAIT_TO_REST = 4, HABIT_WAITS = 3 };
+
+#define SHORTEST_BLOCK_NS MS_NS
+
+/* Rows are stored nearly in order of time, and have no index on it. */
+static int64_t launch_row_at(struct db *db, int64_t ns) {
+    int64_t low = 0;
+    for (int64_t high = db_value(db, "SELECT max(id) FROM t_launch", NULL); low < high;) {
+        int64_t middle = (low + high + 1) / 2;
+        if (db_value(db, "SELECT start_ns FROM t_launch WHERE id = ?", INTS(middle)) < ns)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+/* A load that ends just after the last kernel that was queued before it was waiting for that. One
+ * that goes on for long afterwards may merely have overlapped it. */
+static void split_blocked(struct analysis *analysis, size_t index) {
+    struct cost load = analysis->costs[index];
+    int64_t last = launch_row_at(analysis->db, load.start_ns);
+    sqlite3_stmt *row = db_query(
+        analysis->db,
+        "SELECT max(start_ns + gpu_delay_ns + gpu_ns), s.kernel FROM t_launch AS l"
+        " LEFT JOIN t_shape AS s ON s.id = shape WHERE l.id BETWEEN ? AND ? AND start_ns < ?",
+        INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, load.start_ns), NULL);
+    if (!db_next(analysis->db, row))
+        return;
+    int64_t freed_ns = db_int(row, 0);
+    int64_t running = db_int(row, 1);
+    sqlite3_reset(row);
+    if (freed_ns < load.start_ns + SHORTEST_BLOCK_NS || freed_ns > load.end_ns + 20 * US_NS ||
+        (load.end_ns - freed_ns) * WAIT_TO_REST > freed_ns - load.start_ns)
+        return;
+
+    load.end_ns = min_ns(freed_ns, load.end_ns);
+    load.duration_ns = min_ns(load.end_ns - load.start_ns, load.duration_ns);
+    analysis->costs[index].start_ns = load.end_ns;
+    analysis->costs[index].duration_ns -= load.duration_ns;
+    load.cause = "blocked_by_kernel";
+    load.scope = "module";
+    load.subject = name_of_kernel(analysis, running);
+    load.is_inferred = true;
+    costs_add(analysis, load, "a load waited for the kernel %s, and ended %s after it did",
+              load.subject, figure_time(analysis->costs[index].end_ns - load.end_ns).text);
+}
+
+void waits_explain_blocked(struct analysis *analysis) {
+    for (size_t i = 0, count = analysis->cost_count; i < count; i++) {
+        const struct cost *cost = &analysis->costs[i];
+        if (cost->duration_ns >= SHORTEST_BLOCK_NS &&
+            (cost_is(cost, "module_load") || cost_is(cost, "function_load") ||
+             cost_is(cost, "unexplained") || cost_is(cost, "local_memory_resize")))
+            split_blocked(analysis, i);
+    }
+}
+
+static const struct event *launch_before(const struct analysis *analysis, size_t index) {
+    for (size_t i = index; i-- > 0 && index - i < LAUNCHES_SEARCHED;)
+        if (analysis->events[i].class == OP_KERNEL)
+            return &analysis->events[i];
+    return NULL;
+}
+
+static void add_faults(struct analysis *analysis, size_t index, int64_t faulting_ns) {
+    const struct event *wait = &analysis->events[index];
+    const struct event *launch = launch_before(analysis, index);
+    int64_t faults = db_value(analysis->db,
+                              "SELECT sum(faults) FROM t_device_fault WHERE process = ?"
+                              " AND start_ns + duration_ns > ? AND start_ns < ?",
+                              INTS(analysis->process, wait->start_ns, wait->end_ns));
+    struct cost cost = cost_of("managed_faults", "buffer", wait->tid, wait->start_ns, wait->end_ns);
+    cost.duration_ns = faulting_ns;
+    cost.kernel = launch ? launch->kernel : UNKNOWN;
+    cost.stack = launch && launch->stack != UNKNOWN ? launch->stack : wait->stack;
+    costs_add(analysis, cost, "%s waited while the device took %s page faults on managed memory",
+              name_of_call(analysis, wait->name), figure_count(faults).text);
+}
+
+/* Memory that the host takes back in every pass faults in every pass, and that is a steady cost. */
+void waits_explain_faults(struct analysis *analysis) {
+    struct spans faulting = {0};
+    sqlite3_stmt *row = db_query(
+        analysis->db, "SELECT start_ns, start_ns + duration_ns FROM t_device_fault WHERE process = ?",
+        INTS(analysis->process), NULL);
+    while (db_next(analysis->db, row))
+        spans_add(&faulting, db_int(row, 0), db_int(row, 1));
+
+    struct tally {
+        size_t waits;
+        size_t faulting;
+    } *tallies = xcalloc(analysis->key_count + 1, sizeof *tallies);
+    for (int sweep = 0; sweep < 2 && faulting.count; sweep++) {
+        struct tally *tally = &tallies[analysis->key_count];
+        bool counted = true;
+        for (size_t i = 0; i < analysis->event_count; i++) {
+            const struct event *event = &analysis->events[i];
+            if (event->class == OP_KERNEL) {
+                tally = &tallies[event->key];
+                counted = false;
+            }
+            if (!event->waits)
+                continue;
+            int64_t ns = spans_within(&faulting, event->start_ns, event->end_ns);
+            if (sweep == 0 && !counted) {
+                tally->waits++;
+                tally->faulting += ns > 0;
+            } else if (sweep == 1 && ns > 0 &&
+                       (tally->faulting < HABIT_WAITS || tally->faulting * 2 <= tally->waits)) {
+                add_faults(analysis, i, ns);
+            }
+            counted = true;
+        }
+    }
+    free(tallies);
+    spans_free(&faulting);
+}

@@ -1,0 +1,91 @@
+#include "collector/ingest/samples.h"
+
+#include "collector/base/memory.h"
+#include "schema/ticks.h"
+
+enum { ROWS_MAX = 200000, HELD_MAX = 4096, WARM_OPS = 20 };
+
+/* A program is warm some calls and some time after its last cold work, or else long after it. */
+#define WARM_AFTER_NS INT64_C(500000000)
+#define IDLE_AFTER_NS INT64_C(20000000000)
+
+void samples_start(struct samples *samples, struct reader *reader, int memory_fd) {
+    *samples = (struct samples){.origin_monotonic_ns = reader->spool->origin.monotonic_ns};
+    if (reader->spool->wants_samples && !reader->pids_are_foreign)
+        samples->sampler = sampler_start(reader->spool, memory_fd);
+}
+
+static void store(struct samples *samples, struct ingest *ingest, const struct sample *sample) {
+    static const char *const states[] = {
+        [STATE_RUNNING] = "running", [STATE_DISK] = "disk",         [STATE_ASLEEP] = "asleep",
+        [STATE_WAITING] = "waiting", [STATE_COMPILER] = "compiler",
+    };
+    if (samples->rows++ >= ROWS_MAX || ingest->store.rows_until_ns != UNKNOWN)
+        return;
+    uint32_t stack = stacks_store_frames(&ingest->stacks, sample->frames, sample->frame_count);
+    db_run(ingest->db,
+           "INSERT INTO t_sample VALUES (?, ?, ?, ?, ?, :state, nullif(:detail, ''), ?, ?, ?)",
+           INTS(ingest->process, sample->tid, sample->start_ns - samples->origin_monotonic_ns,
+                sample->end_ns - sample->start_ns, sample->count,
+                sample->loading < 0 ? UNKNOWN : sample->loading, sample->faults,
+                id_or_unknown(stack)),
+           TEXTS(states[sample->state], sample->detail));
+}
+
+static void release_held(struct samples *samples, struct ingest *ingest) {
+    int64_t cold_ns = ingest->cold_ns + samples->origin_monotonic_ns;
+    size_t kept = 0;
+    size_t dropped = samples->held_count >= HELD_MAX ? HELD_MAX / 2 : 0;
+    for (const struct sample *held = samples->held + dropped;
+         samples->held && held < samples->held + samples->held_count; held++)
+        if (held->start_ns > cold_ns + WARM_AFTER_NS)
+            samples->held[kept++] = *held;
+        else if (held->end_ns > cold_ns - IDLE_AFTER_NS)
+            store(samples, ingest, held);
+    samples->held_count = kept;
+}
+
+static void note_reach(struct samples *samples, struct ingest *ingest) {
+    const char *reach = samples->sampler ? sampler_reach(samples->sampler) : "off";
+    if (reach != samples->reach)
+        db_run(ingest->db, "REPLACE INTO t_fact VALUES (?, 'host_sampling', :reach)",
+               INTS(ingest->process), TEXTS(reach));
+    samples->reach = reach;
+}
+
+void samples_drain(struct samples *samples, struct ingest *ingest) {
+    note_reach(samples, ingest);
+    if (!samples->sampler)
+        return;
+    int64_t quiet_ns =
+        clock_read_ns(CLOCK_MONOTONIC) - samples->origin_monotonic_ns - ingest->cold_ns;
+    sampler_set_sparse(samples->sampler,
+                       samples->rows >= ROWS_MAX || quiet_ns > IDLE_AFTER_NS ||
+                           (ingest->ops_since_cold >= WARM_OPS &&
+                            ingest->last_op_ns - ingest->cold_ns > WARM_AFTER_NS));
+
+    size_t count;
+    struct sample *taken = sampler_take(samples->sampler, &count);
+    for (size_t i = 0; i < count; i++)
+        if (taken[i].is_sparse)
+            *ARRAY_APPEND(samples->held, samples->held_count) = taken[i];
+        else
+            store(samples, ingest, &taken[i]);
+    free(taken);
+    if (samples->held_count >= HELD_MAX ||
+        (samples->held_count && samples->held[0].start_ns - samples->origin_monotonic_ns <=
+                                    ingest->cold_ns + WARM_AFTER_NS))
+        release_held(samples, ingest);
+}
+
+void samples_finish(struct samples *samples, struct ingest *ingest) {
+    if (samples->sampler)
+        sampler_stop(samples->sampler);
+    samples_drain(samples, ingest);
+}
+
+void samples_free(struct samples *samples) {
+    if (samples->sampler)
+        sampler_free(samples->sampler);
+    free(samples->held);
+}

@@ -1,0 +1,23 @@
+/* Which samples go into the trace, and when the sampler can take it easy. */
+#pragma once
+
+#include "collector/ingest/ingest.h"
+#include "collector/sampler/sampler.h"
+
+struct samples {
+    struct sampler *sampler; /* NULL if there is none */
+    int64_t origin_monotonic_ns;
+    int64_t rows;
+    const char *reach;
+    struct sample *held; /* sparse ones, in case that cold work follows */
+    size_t held_count;
+};
+
+void samples_start(struct samples *samples, struct reader *reader, int memory_fd);
+
+/* Stores what the sampler has, and sets its rate. */
+void samples_drain(struct samples *samples, struct ingest *ingest);
+
+/* Before the ingest is freed, and `samples_free` after. */
+void samples_finish(struct samples *samples, struct ingest *ingest);
+void samples_free(struct samples *samples);

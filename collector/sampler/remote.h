@@ -1,0 +1,33 @@
+/* The running program's memory: its Python frames, and whether a thread is in dlopen. */
+#pragma once
+
+#include "collector/base/frame.h"
+#include "collector/base/keymap.h"
+#include "schema/spool.h"
+
+enum { REMOTE_PAGE_BYTES = 4096, REMOTE_PAGES = 16 };
+
+struct remote {
+    struct memory_reader reader;
+    int fd; /* negative if we may not read it */
+    struct keymap *strings;
+    struct keymap places; /* by python_frame, for a moment: a code object's address is reused */
+    int64_t places_until_ns;
+    struct remote_page {
+        uint64_t number;
+        unsigned char bytes[REMOTE_PAGE_BYTES];
+    } pages[REMOTE_PAGES];
+};
+
+void remote_init(struct remote *remote, int fd, struct keymap *strings);
+void remote_free(struct remote *remote);
+
+/* Returns how many of the bytes could be read. */
+size_t remote_read(const struct remote *remote, uint64_t address, void *to, size_t bytes);
+
+/* Negative if that is unknown. */
+int remote_is_loading(const struct remote *remote, struct spool_thread *thread);
+
+/* Innermost first. Returns the count. */
+size_t remote_script_frames(struct remote *remote, const struct spool_thread *thread, int64_t now_ns,
+                            struct frame *frames, size_t capacity);

@@ -1,0 +1,163 @@
+#include "collector/sampler/unwind.h"
+
+#include "collector/base/memory.h"
+#include "schema/ticks.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+enum { FRAME_POINTER = 6, STACK_POINTER = 7, REGION_SHIFT = 16, REGIONS_REMEMBERED = 256 };
+
+#define RESCAN_PAUSE_NS 5000000 /* reading the map holds up the program's own mmap calls */
+#define STRANGER_PAUSE_NS 500000000
+
+struct unwinder {
+    int pid;
+    Dwfl *session;
+    bool attached;
+    struct keymap *strings;
+    int64_t next_scan_ns;
+    struct stranger { /* code that no file held when we last looked, such as a JIT's */
+        uint64_t region;
+        int64_t until_ns;
+    } strangers[REGIONS_REMEMBERED];
+
+    const struct snapshot *snapshot;
+    struct frame *frames;
+    size_t count;
+    size_t capacity;
+    uint64_t unknown_address;
+};
+
+/* libdw's own finder would attach to the program with ptrace, to read the vDSO. Ours is the same. */
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                    char **path, Elf **elf) {
+    (void)module, (void)data, (void)base, (void)path;
+    static _Alignas(Elf64_Ehdr) char vdso[64 << 10];
+    const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    size_t bytes = own ? own->e_shoff + (size_t)own->e_shnum * own->e_shentsize : SIZE_MAX;
+    if (starts_with(name, "[vdso") && bytes <= sizeof vdso)
+        *elf = elf_memory(memcpy(vdso, own, bytes), bytes);
+    struct stat status;
+    bool is_file = name[0] == '/' && stat(name, &status) == 0 && S_ISREG(status.st_mode);
+    return is_file ? open(name, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                             const char *file, const char *link, GElf_Word checksum, char **path) {
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum;
+    *path = NULL;
+    return -1;
+}
+
+static pid_t next_thread(Dwfl *session, void *unwinder, void **argument) {
+    (void)session;
+    bool first = !*argument;
+    *argument = unwinder;
+    return first ? ((struct unwinder *)unwinder)->pid : 0;
+}
+
+static bool read_stack(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *unwinder) {
+    (void)session;
+    const struct snapshot *snapshot = ((struct unwinder *)unwinder)->snapshot;
+    uint64_t offset = address - snapshot->stack_pointer;
+    if (offset >= snapshot->stack_bytes || snapshot->stack_bytes - offset < sizeof *word)
+        return false;
+    memcpy(word, snapshot->stack + offset, sizeof *word);
+    return true;
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *unwinder) {
+    const struct snapshot *snapshot = ((struct unwinder *)unwinder)->snapshot;
+    dwfl_thread_state_register_pc(thread, snapshot->instruction);
+    if (snapshot->frame_pointer)
+        dwfl_thread_state_registers(thread, FRAME_POINTER, 1, &snapshot->frame_pointer);
+    return dwfl_thread_state_registers(thread, STACK_POINTER, 1, &snapshot->stack_pointer);
+}
+
+static void scan(struct unwinder *unwinder) {
+    static const Dwfl_Thread_Callbacks callbacks = {
+        .next_thread = next_thread,
+        .memory_read = read_stack,
+        .set_initial_registers = set_registers,
+    };
+    dwfl_report_begin(unwinder->session);
+    dwfl_linux_proc_report(unwinder->session, unwinder->pid);
+    dwfl_report_end(unwinder->session, NULL, NULL);
+    if (!unwinder->attached)
+        unwinder->attached =
+            dwfl_attach_state(unwinder->session, NULL, unwinder->pid, &callbacks, unwinder);
+    unwinder->next_scan_ns = clock_read_ns(CLOCK_MONOTONIC) + RESCAN_PAUSE_NS;
+}
+
+struct unwinder *unwinder_open(int pid, struct keymap *strings) {
+    static const Dwfl_Callbacks callbacks = {.find_elf = find_elf,
+                                             .find_debuginfo = find_no_debuginfo};
+    struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
+    unwinder->pid = pid;
+    unwinder->strings = strings;
+    unwinder->session = dwfl_begin(&callbacks);
+    if (unwinder->session)
+        scan(unwinder);
+    return unwinder;
+}
+
+void unwinder_close(struct unwinder *unwinder) {
+    dwfl_end(unwinder->session);
+    free(unwinder);
+}
+
+/* Beyond a frame with no unwind table libdw guesses from the frame pointer, so we stop there. */
+static int add_frame(Dwfl_Frame *state, void *argument) {
+    struct unwinder *unwinder = argument;
+    Dwarf_Addr address;
+    if (!dwfl_frame_pc(state, &address, NULL))
+        return DWARF_CB_ABORT;
+    address -= unwinder->count > 0;
+    Dwfl_Module *module = dwfl_addrmodule(unwinder->session, address);
+    Dwarf_Addr begin = 0;
+    Dwarf_Addr end = 0;
+    Dwarf_Addr bias;
+    const char *name = dwfl_module_info(module, NULL, &begin, &end, NULL, NULL, NULL, NULL);
+    if (!name || address < begin || address >= end || !dwfl_module_getelf(module, &bias)) {
+        unwinder->unknown_address = address;
+        return DWARF_CB_ABORT;
+    }
+    unwinder->frames[unwinder->count++] = (struct frame){
+        .object = keymap_intern(unwinder->strings, name[0] == '/' ? name : "linux-vdso.so.1"),
+        .address = address - bias,
+    };
+    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
+    Dwarf_Frame *rules = NULL;
+    bool described = table && dwarf_cfi_addrframe(table, address - bias, &rules) == 0;
+    free(rules);
+    return described && unwinder->count < unwinder->capacity ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static void walk(struct unwinder *unwinder) {
+    unwinder->count = 0;
+    unwinder->unknown_address = 0;
+    if (unwinder->attached)
+        dwfl_getthread_frames(unwinder->session, unwinder->pid, add_frame, unwinder);
+}
+
+size_t unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot,
+                    struct frame *frames, size_t capacity) {
+    unwinder->snapshot = snapshot;
+    unwinder->frames = frames;
+    unwinder->capacity = capacity;
+    walk(unwinder);
+
+    uint64_t region = unwinder->unknown_address >> REGION_SHIFT;
+    struct stranger *stranger = &unwinder->strangers[region % REGIONS_REMEMBERED];
+    int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
+    if (region && now_ns >= unwinder->next_scan_ns &&
+        (stranger->region != region || now_ns >= stranger->until_ns)) {
+        *stranger = (struct stranger){region, now_ns + STRANGER_PAUSE_NS};
+        scan(unwinder);
+        walk(unwinder);
+    }
+    return unwinder->count;
+}

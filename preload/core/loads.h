@@ -1,0 +1,13 @@
+/* The program's calls of dlopen. */
+#pragma once
+
+#include "preload/core/lookup.h"
+
+/* Called by the dlopen stub. */
+struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t *return_slot);
+
+/* Called from dlsym, which most programs call as soon as dlopen has returned. */
+void loads_note_lookup(const uint64_t *return_slot);
+
+/* In a forked child. */
+void loads_forget(void);

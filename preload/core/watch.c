@@ -1,0 +1,40 @@
+#include "preload/core/watch.h"
+
+#include "preload/core/intervals.h"
+#include "preload/core/own_memory.h"
+
+void watch_thread(void) {
+    for (int i = 0; i < SPOOL_THREADS_MAX && !thread.watch; i++) {
+        uint32_t nobody = 0;
+        if (atomic_compare_exchange_strong(&spool->threads[i].tid, &nobody, spool_thread_id()))
+            thread.watch = &spool->threads[i];
+    }
+}
+
+void watch_python(const struct python_thread *python) {
+    if (thread.watch)
+        thread.watch->python = *python;
+}
+
+void watch_load(const uint64_t *return_slot) {
+    thread.load_slot = (uintptr_t)return_slot;
+    thread.load_return = return_slot ? *return_slot : 0;
+    if (thread.watch) {
+        thread.watch->load_return = thread.load_return;
+        atomic_store_explicit(&thread.watch->load_slot, thread.load_slot, memory_order_release);
+    }
+}
+
+/* The slot may be on the stack of a coroutine that has gone. */
+void watch_check_load(const void *stack, uint8_t flags) {
+    if (!thread.load_slot)
+        return;
+    struct own_memory memory = own_memory_open();
+    uint64_t held;
+    if ((uintptr_t)stack < thread.load_slot &&
+        memory.reader.read(&memory.reader, thread.load_slot, &held, sizeof held) &&
+        held == thread.load_return)
+        return;
+    interval_end(INTERVAL_LIBRARY_LOAD, (uintptr_t)&thread, flags);
+    watch_load(NULL);
+}
