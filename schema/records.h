@@ -275,7 +275,7 @@ enum interval_kind {
     INTERVAL_KIND_END,
 };
 
-enum { END_AT_LOOKUP = 1 }; /* flag: seen by a dlsym, and so probably soon after the true end */
+enum { END_AT_LOOKUP = 1 }; /* flag: seen by a dlsym in that library, and so probably soon after the true end */
 
 /* RECORD_BEGIN and RECORD_END. `id` is an interval_kind, and an end has the key of its beginning. */
 struct record_interval {

@@ -254,21 +254,24 @@ CREATE INDEX t_cold_cost_by_kernel ON t_cold_cost (kernel);
 CREATE INDEX t_cold_cost_by_module ON t_cold_cost (module);
 CREATE INDEX t_cold_cost_by_time ON t_cold_cost (process, start_ns);
 
--- The analysis reads a bounded number of calls. Passes after those are found when they are asked
--- for: each begins anchor_lead calls before every anchor_stride-th anchor, from tail_until_ns on.
+-- Only the first passes of a long loop are stored. The rest are found when they are asked for: from
+-- tail_until_ns on, each begins anchor_lead calls before every anchor_stride-th anchor.
 CREATE TABLE t_loop (
     process INTEGER NOT NULL REFERENCES t_process,
     found_from TEXT,
     range_name TEXT,
     passes INTEGER,
+    has_more INTEGER,
     steady_from INTEGER,
     steady_ns INTEGER,
     first_is_warm_up INTEGER,
+    stored INTEGER,
     tail_until_ns INTEGER,
     anchor_kernel INTEGER REFERENCES t_kernel,
     anchor_name INTEGER REFERENCES t_name,
     anchor_stride INTEGER,
-    anchor_lead INTEGER
+    anchor_lead INTEGER, -- -1 for just after it
+    calls_in_pass INTEGER
 );
 
 CREATE TABLE t_pass (
@@ -338,9 +341,10 @@ SELECT process, direction, host_memory, copies, bytes,
 FROM t_copy_total;
 
 CREATE VIEW modules AS
-SELECT m.process, m.id AS module, m.object, m.image, m.bytes, m.architectures,
+SELECT m.process, m.id AS module, m.object, m.image, m.bytes,
     (SELECT sum(duration_ns) FROM t_cold_cost
-     WHERE module = m.id AND cause IN ('module_load', 'jit_compile', 'jit_cache_load')) AS load_ns
+     WHERE module = m.id AND cause IN ('module_load', 'jit_compile', 'jit_cache_load')) AS load_ns,
+    m.architectures
 FROM t_module AS m;
 
 CREATE VIEW calls AS
@@ -356,7 +360,7 @@ FROM t_cold_cost AS c
 LEFT JOIN t_kernel AS k ON k.id = c.kernel;
 
 CREATE VIEW loops AS
-SELECT process, found_from, range_name, passes, tail_until_ns IS NOT NULL AS has_more,
+SELECT process, found_from, range_name, passes, has_more,
     (SELECT duration_ns - overhead_ns FROM t_pass AS p
      WHERE p.process = l.process AND iteration = 1) AS first_ns,
     steady_ns, steady_from, first_is_warm_up
@@ -374,21 +378,27 @@ WITH tail_lane AS (
     UNION ALL SELECT n.*, start_ns, host_ns, name = anchor_name AND NOT captured
     FROM t_call CROSS JOIN tail_lane AS n ON lane = lane_id
 ), marked AS (
-    SELECT *, lead(is_anchor, anchor_lead) OVER (PARTITION BY process ORDER BY start_ns) AS begins
+    SELECT *, CASE WHEN anchor_lead < 0 THEN lag(is_anchor, 1, 1) OVER by_time
+        ELSE lead(is_anchor, max(anchor_lead, 0)) OVER by_time END AS begins
     FROM tail_call WHERE start_ns >= tail_until_ns AND host_ns IS NOT NULL
+    WINDOW by_time AS (PARTITION BY process ORDER BY start_ns)
 ), numbered AS (
     SELECT *, (sum(coalesce(begins, 0)) OVER (PARTITION BY process ORDER BY start_ns)
         + anchor_stride - 1) / anchor_stride AS number
     FROM marked
-), tail AS (
-    SELECT process, passes + number AS iteration, min(start_ns) AS start_ns,
-        max(start_ns + host_ns) AS end_ns, steady_ns,
+), placed AS (
+    SELECT *, row_number() OVER (PARTITION BY process, number ORDER BY start_ns) AS place,
         number = max(number) OVER (PARTITION BY process) AS is_last
-    FROM numbered WHERE number > 0 GROUP BY process, number
+    FROM numbered WHERE number > 0
+), tail AS ( -- what follows the last pass is no part of it
+    SELECT process, stored + number AS iteration, min(start_ns) AS start_ns,
+        max(start_ns + host_ns) AS end_ns, steady_ns
+    FROM placed WHERE NOT is_last OR place <= calls_in_pass
+    GROUP BY process, number HAVING max(is_anchor)
 ), costed AS (
     SELECT *, (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost AS c WHERE c.process = t.process
         AND c.start_ns >= t.start_ns AND c.start_ns < t.end_ns) AS cold_ns
-    FROM tail AS t WHERE NOT is_last -- nothing says where that one ends
+    FROM tail AS t
 )
 SELECT process, iteration, start_ns, duration_ns, cold_ns, steady, overhead_ns FROM t_pass
 UNION ALL

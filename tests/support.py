@@ -49,6 +49,16 @@ class Trace:
     def causes(self):
         return dict(self.tuples("select cause, sum(duration_ns) from cold_costs group by 1"))
 
+    def findings(self):
+        """The costliest first, without those about starting the device."""
+        return self.rows(
+            "select * from findings left join sites using (stack)"
+            " where rule not in ('driver_init', 'context_create') order by cost_ns desc"
+        )
+
+    def fact(self, key):
+        return self.value("select value from meta where key = ?", key)
+
     def check(self):
         """What has to hold in every finished trace."""
         assert self.value("pragma integrity_check") == "ok"
@@ -58,6 +68,10 @@ class Trace:
             "select * from (select *, lead(start_ns) over"
             " (partition by process, tid order by start_ns) as next from cold_costs)"
             " where next < start_ns + duration_ns or duration_ns <= 0"
+        )
+        assert not self.rows(
+            "select * from cold_costs where cause = 'host_work'"
+            " and (subject is null or samples is null or samples < 1)"
         )
         if self.value("select count(rows_until_ns) from processes") == 0:
             assert sorted(

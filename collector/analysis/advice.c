@@ -107,6 +107,14 @@ static char *cache_fix(struct analysis *analysis) {
     return concat("keep the cache (CUDA_CACHE_PATH", path ? ", now " : "", path ? path : "", ") between runs", NULL);
 }
 
+/* PTX that a library or GCC's OpenACC runtime makes, with no way to ask it for a cubin. */
+static struct advice for_others_ptx(struct analysis *analysis, const struct finding *finding) {
+    if (strcmp(finding->rule, "jit_compile") != 0)
+        return as_measured(finding, xstrdup("Run one pass " EARLY "."), false);
+    char *fix = cache_fix(analysis);
+    return as_measured(finding, reconcat(fix, "This code comes only as PTX, so ", fix, ".", NULL), true);
+}
+
 static struct advice for_jit(struct analysis *analysis, const struct finding *finding) {
     int64_t module = finding->largest->module;
     const char *needed = analysis_text(analysis, "SELECT substr(value, 4) FROM t_fact WHERE process = ? AND key GLOB 'architecture_*'", analysis->process);
@@ -116,20 +124,18 @@ static struct advice for_jit(struct analysis *analysis, const struct finding *fi
     char *fix;
     if (fact_is(analysis, "CUDA_FORCE_PTX_JIT", "1"))
         fix = xstrdup("Unset CUDA_FORCE_PTX_JIT");
+    else if (is_in(analysis, finding, "*/libgomp*") || (!path && stack_facts_of(analysis, finding->largest->stack)->activity))
+        return for_others_ptx(analysis, finding);
     else if (!image || strcmp(image, "fatbin") != 0)
         fix = string_format("Load a cubin for sm_%s in place of the PTX", needed);
     else if (path && strcmp(role_of_frame((struct place){.object = path}, NULL), "user") != 0)
         fix = string_format("Install a build of %s that has sm_%s code", finding->subject, needed);
     else
         fix = string_format("Build %s with -gencode arch=compute_%s,code=sm_%s", finding->subject, needed, needed);
-    if (is_in(analysis, finding, "*/libgomp*"))
-        fix = reconcat(fix, "GCC's offloading has only PTX", NULL);
     if (strcmp(finding->rule, "jit_compile") == 0) {
         char *other = cache_fix(analysis);
-        fix = reconcat(fix, fix, starts_with(fix, "GCC") ? ", so " : ", or ", other, NULL);
+        fix = reconcat(fix, fix, ", or ", other, NULL);
         free(other);
-    } else if (starts_with(fix, "GCC")) {
-        return as_measured(finding, reconcat(fix, fix, ", so run a region once " EARLY ".", NULL), false);
     }
     return as_measured(finding, reconcat(fix, fix, ".", NULL), true);
 }
@@ -149,8 +155,8 @@ static struct advice for_compile(struct analysis *analysis, const struct finding
     char *evidence = concat(finding->subject ? finding->subject : "a compiler", " compiled code at run time; most: ", finding->largest->evidence, NULL);
     for (size_t i = 0; i < sizeof caches / sizeof *caches; i++)
         if ((finding->subject && strcmp(finding->subject, caches[i].compiler) == 0) || is_in(analysis, finding, caches[i].frame))
-            return (struct advice){evidence, concat(caches[i].fix, ", and call it once with each shape " EARLY ".", NULL), true};
-    return (struct advice){evidence, xstrdup("Compile " EARLY ", or save the result and load that on later runs.")};
+            return (struct advice){evidence, concat(caches[i].fix, finding->in_pass ? ", or call it once with each shape " EARLY : "", ".", NULL), true};
+    return (struct advice){evidence, concat("Save the compiled code, and load that on later runs", finding->in_pass ? ", or compile " EARLY : "", ".", NULL), true};
 }
 
 static struct advice for_library_load(struct analysis *analysis, const struct finding *finding) {
@@ -198,7 +204,7 @@ static struct advice for_pool(struct analysis *analysis, const struct finding *f
 static struct advice for_graph(struct analysis *analysis, const struct finding *finding) {
     (void)analysis;
     return (struct advice){with_parts(xstrdup("preparing graphs"), finding, true),
-                           xstrdup("Instantiate the graph and call cudaGraphUpload " EARLY ". To change it, use cudaGraphExecUpdate.")};
+                           xstrdup("Instantiate the graph and replay it once " EARLY ". To change it, use cudaGraphExecUpdate.")};
 }
 
 static struct advice for_blocked(struct analysis *analysis, const struct finding *finding) {

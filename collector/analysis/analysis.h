@@ -29,6 +29,7 @@ struct cost {
     char *evidence;
     bool is_inferred;
     bool is_gap; /* host time between calls, which the device's work may have hidden */
+    bool reads_image; /* which takes longer if that is PTX */
     int64_t tid;
     int64_t start_ns;
     int64_t end_ns;
@@ -74,10 +75,12 @@ struct loop {
     int64_t steady_ns;       /* what that takes */
     int64_t slowest_usual_ns;
     size_t steady_from;      /* from 1, or 0 if it never settles */
-    const struct event *anchor; /* for passes past the horizon */
+    const struct event *anchor; /* by which the view finds the later passes */
     size_t anchor_stride;
-    size_t anchor_lead;
-    int64_t tail_ns;
+    int64_t anchor_lead; /* -1 if a pass begins just after its anchor */
+    size_t calls_in_pass;
+    size_t stored;   /* the passes before those */
+    bool is_cut_off; /* it goes on past the horizon */
 };
 
 struct analysis {
@@ -97,6 +100,7 @@ struct analysis {
     size_t look_count;
     int64_t *sampled_tids;
     size_t sampled_tid_count;
+    int64_t sampled_until_ns;
 
     struct spans overhead;
     struct spans measured; /* by a phase or a cost, on any thread */

@@ -41,7 +41,8 @@ static int64_t net_ns(struct analysis *analysis, const struct event *copy) {
 }
 
 /* A copy also waits for the kernels before it, and those may take longer in one pass than in
- * another. So an excess can't be more than the faults could have taken. */
+ * another. So an excess can't be far more than the thread's time in the kernel, which is coarse,
+ * and in a virtual machine lacks the hypervisor's part. */
 static void explain(struct analysis *analysis, struct keymap *groups, struct faulting faulting) {
     const struct event *copy = faulting.copy;
     struct alike *same = alike_of(groups, copy->name, copy->size);
@@ -60,7 +61,7 @@ static void explain(struct analysis *analysis, struct keymap *groups, struct fau
         cost.duration_ns =
             net_ns(analysis, copy) - (int64_t)((double)median_ns(any) * (double)copy->size / 1e9);
     }
-    cost.duration_ns = min_ns(cost.duration_ns, max_ns(faulting.system_ns + 10 * MS_NS, 0));
+    cost.duration_ns = min_ns(cost.duration_ns, faulting.system_ns * 3 + 10 * MS_NS);
     cost.is_inferred = true;
     cost.stack = copy->stack;
     cost.amount = copy->size;

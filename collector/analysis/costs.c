@@ -1,6 +1,7 @@
 #include "collector/analysis/costs.h"
 
 #include "collector/analysis/names.h"
+#include "collector/analysis/stack_facts.h"
 #include "collector/base/memory.h"
 
 enum { KERNEL_NAME_BYTES = 60 };
@@ -126,13 +127,19 @@ const char *name_of_kernel(struct analysis *analysis, int64_t kernel) {
     const char *name = analysis_text(analysis, "SELECT name FROM t_kernel WHERE id = ?", kernel);
     if (!name)
         return "an unknown kernel";
-    char *simple = name_simplify(name, KERNEL_NAME_BYTES);
+    char *simple = name_shorten(name, KERNEL_NAME_BYTES);
     name = *simple ? analysis_keep(analysis, simple) : name;
     free(simple);
     return name;
 }
 
-const char *name_of_module(struct analysis *analysis, int64_t module) {
+const char *name_of_image(struct analysis *analysis, int64_t module, int64_t stack) {
     const char *path = analysis_text(analysis, "SELECT object FROM t_module WHERE id = ?", module);
-    return path ? lbasename(path) : "an image in memory";
+    const struct activity *loader = stack_facts_of(analysis, stack)->activity;
+    if (path || !loader)
+        return path ? lbasename(path) : "an image in memory";
+    char *name = concat("an image that ", loader->name, " loaded", NULL);
+    const char *kept = analysis_keep(analysis, name);
+    free(name);
+    return kept;
 }

@@ -24,7 +24,7 @@ void costs_store(struct analysis *analysis);
 /* The name of a call, a kernel or a module's file, for evidence. Never NULL. */
 const char *name_of_call(struct analysis *analysis, int64_t name);
 const char *name_of_kernel(struct analysis *analysis, int64_t kernel);
-const char *name_of_module(struct analysis *analysis, int64_t module);
+const char *name_of_image(struct analysis *analysis, int64_t module, int64_t stack);
 
 /* The first column of the first row of a query that takes one integer, or NULL. */
 const char *analysis_text(struct analysis *analysis, const char *sql, int64_t parameter);

@@ -32,7 +32,7 @@ static bool is_start_up(const char *rule) {
 static bool is_late(const struct loop *loop, const struct cost *cost) {
     if (!loop->is_main || !loop->steady_from || cost->start_ns < loop->passes[loop->steady_from - 1].end_ns)
         return false;
-    return loop->anchor || cost->start_ns < loop->passes[loop->count - 1].end_ns;
+    return loop->is_cut_off || cost->start_ns < loop->passes[loop->count - 1].end_ns;
 }
 
 /* A library's first use is one thing to its user, whatever it loads. So is a kernel's. */
@@ -46,8 +46,8 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
         return (struct finding){cost->cause};
     if (is_late(&analysis->loop, cost))
         return (struct finding){"late_cold_work", .pass = cost->pass, .is_late = true};
-    if (starts_with(cost->cause, "jit_") || (jit && cost_is(cost, "module_load")))
-        return (struct finding){jit ? *jit : cost->cause, name_of_module(analysis, cost->module)};
+    if (starts_with(cost->cause, "jit_") || (jit && cost->reads_image))
+        return (struct finding){jit ? *jit : cost->cause, name_of_image(analysis, cost->module, cost->stack)};
     if (activity && strcmp(activity->cause, "library_init") == 0 &&
         (is_load || is_among(cost->cause, TEXTS("library_*", "memory_pool", "driver_setup", NULL))))
         return (struct finding){"library_init", activity->name};
@@ -96,28 +96,40 @@ static void add_cost(struct grouping *grouping, const struct cost *cost) {
     *ARRAY_APPEND(finding->costs, finding->cost_count) = cost;
 }
 
-/* Rows are fragments, so the largest is one of those of the kernel or function that has most. */
+static int64_t *total_of(struct analysis *analysis, struct keymap *totals, const struct cost *cost) {
+    const char *function = cost->is_gap ? stack_facts_of(analysis, cost->stack)->function : NULL;
+    const int64_t key[] = {cost->kernel, (intptr_t)function, (intptr_t)cost->subject,
+                           (intptr_t)analysis_keep(analysis, cost->cause)};
+    return keymap_get(totals, key, sizeof key, NULL);
+}
+
+/* Rows are fragments, so the largest is the longest of the kernel or function that has most. */
 static void find_largest(struct analysis *analysis, struct finding *finding) {
     struct keymap totals = KEYMAP_OF(int64_t);
+    for (size_t i = 0; i < finding->cost_count; i++) {
+        const struct cost *cost = finding->costs[i];
+        bool is_aside = cost_is(cost, "unexplained") ||
+                        (starts_with(finding->rule, "jit_") && !cost_is(cost, finding->rule));
+        *total_of(analysis, &totals, cost) += is_aside ? 0 : cost->duration_ns;
+    }
+    int64_t most_ns = -1;
+    for (size_t i = 0; i < finding->cost_count; i++) {
+        const struct cost *cost = finding->costs[i];
+        int64_t ns = *total_of(analysis, &totals, cost);
+        if (ns > most_ns || (ns == most_ns && cost->duration_ns > finding->largest->duration_ns))
+            finding->largest = cost;
+        most_ns = max_ns(most_ns, ns);
+    }
+    keymap_clear(&totals, NULL);
+}
+
+/* First launches are named after the larger of their two loads. */
+static void sum_up(struct finding *finding) {
     struct keymap kernels = KEYMAP_OF(bool);
     int64_t module_ns = 0;
     int64_t function_ns = 0;
-    int64_t most = -1;
     for (size_t i = 0; i < finding->cost_count; i++) {
         const struct cost *cost = finding->costs[i];
-        const struct stack_facts *facts = stack_facts_of(analysis, cost->stack);
-        const int64_t key[] = {cost->kernel, cost->is_gap ? (intptr_t)facts->function : 0, (intptr_t)cost->subject,
-                               (intptr_t)analysis_keep(analysis, cost->cause)};
-        int64_t *total_ns = keymap_get(&totals, key, sizeof key, NULL);
-        *total_ns += cost->duration_ns;
-        int64_t weight = *total_ns / (cost_is(cost, "unexplained") ? 1000 : 1);
-        if (starts_with(finding->rule, "jit_") && !cost_is(cost, finding->rule))
-            weight = 0;
-        const struct cost *held = finding->largest;
-        bool same = held && held->kernel == cost->kernel && held->subject == cost->subject && cost_is(held, cost->cause) && !cost->is_gap;
-        if (weight > most && !(same && held->duration_ns > cost->duration_ns))
-            finding->largest = cost;
-        most = max_ns(most, weight);
         module_ns += cost_is(cost, "module_load") ? cost->duration_ns : 0;
         function_ns += cost_is(cost, "function_load") ? cost->duration_ns : 0;
         if (cost->kernel != UNKNOWN)
@@ -126,7 +138,6 @@ static void find_largest(struct analysis *analysis, struct finding *finding) {
     finding->kernel_count = keymap_count(&kernels);
     if (strcmp(finding->rule, "module_load") == 0 && module_ns <= function_ns)
         finding->rule = function_ns ? "function_load" : "unexplained";
-    keymap_clear(&totals, NULL);
     keymap_clear(&kernels, NULL);
 }
 
@@ -182,6 +193,7 @@ void findings_store(struct analysis *analysis) {
     for (size_t i = 0; i < grouping.count; i++) {
         struct finding *finding = &grouping.findings[i];
         find_largest(analysis, finding);
+        sum_up(finding);
         whole_ns += is_start_up(finding->rule) || finding->is_late ? 0 : finding->ns;
     }
     if (grouping.count)

@@ -8,11 +8,13 @@
 #include "collector/base/memory.h"
 
 /* Code that steady passes run for even this small a share of the time is not run just once. */
-enum { USUAL_SHARE = 50, FEWEST_FAULTS_TOLD = 100 };
+enum { USUAL_SHARE = 50, FEWEST_FAULTS_TOLD = 100, STEPS_MAX = 1000 };
 
 #define NEAR_NS (1500 * US_NS) /* a sample stands for a gap too short to have had its own */
 #define HELPER_NEAR_NS (5 * MS_NS)
 #define HELPER_STEP_NS MS_NS
+#define ABSENT_NS (100 * MS_NS) /* with no look for this long, a thread was idle and not followed */
+#define SMALLEST_ROW_NS (5 * US_NS)
 #define SMALLEST_EXCESS_NS (20 * US_NS)
 
 struct piece {
@@ -44,11 +46,8 @@ void gaps_init(struct gaps *gaps, struct analysis *analysis) {
     *gaps = (struct gaps){analysis, KEYMAP_OF(struct usual)};
     const struct loop *loop = &analysis->loop;
     struct spans steady = {0};
-    int64_t sampled_until_ns = 0;
-    for (size_t i = 0; i < analysis->look_count; i++)
-        sampled_until_ns = max_ns(sampled_until_ns, analysis->looks[i].end_ns);
     int64_t passes = 0;
-    for (size_t i = 1; i < loop->count && loop->passes[i].start_ns < sampled_until_ns; i++) {
+    for (size_t i = 1; i < loop->count && loop->passes[i].start_ns < analysis->sampled_until_ns; i++) {
         const struct pass *pass = &loop->passes[i];
         if (costs_find(analysis, pass->start_ns) == costs_find(analysis, pass->end_ns)) {
             spans_add(&steady, pass[-1].end_ns, pass->end_ns);
@@ -127,42 +126,63 @@ static const struct look *find_helper(struct analysis *analysis, int64_t waiter,
     return NULL;
 }
 
-/* What was going on at the start of `piece`, which it shortens to the time for which that holds.
- * `previous` is the thread of the call before the gap. */
-static void look_into(struct analysis *analysis, struct piece *piece, int64_t previous) {
+/* A compiler may hand its work to other threads, whose own stacks don't say what it is for. */
+static const struct look *find_waiting_compiler(struct analysis *analysis, int64_t ns) {
+    for (size_t i = 0; i < analysis->sampled_tid_count; i++) {
+        const struct look *look = looks_at(analysis, analysis->sampled_tids[i], ns);
+        const struct activity *activity = look ? stack_facts_of(analysis, look->stack)->activity : NULL;
+        if (look_is(look, "waiting") && activity && strcmp(activity->cause, "runtime_compile") == 0)
+            return look;
+    }
+    return NULL;
+}
+
+/* Finds the look that stands for the start of `piece`, which it shortens to the time for which that
+ * holds. `previous` is the thread of the call before the gap. */
+static void choose_look(struct analysis *analysis, struct piece *piece, int64_t previous) {
     int64_t ns = piece->span.start_ns;
     const struct look *own = looks_from(analysis, piece->tid, ns);
     bool covered = own && own->start_ns <= ns;
     if (own)
         piece->span.end_ns = min_ns(piece->span.end_ns, covered ? own->end_ns : own->start_ns);
     piece->look = covered && saw_gap(analysis, own, ns) ? own : NULL;
-    bool compiles = piece->look && gaps_name_work(analysis, own->stack, &piece->work) &&
-                    cost_is(&piece->work, "runtime_compile");
-    bool is_waiting = look_is(piece->look, "waiting") && !compiles;
-    if (analysis->look_count && (is_waiting || !names_code(piece->look))) {
-        if (piece->look || own || previous != piece->tid)
-            piece->span.end_ns = min_ns(piece->span.end_ns, ns + HELPER_STEP_NS);
-        int64_t middle_ns = ns + (piece->span.end_ns - ns) / 2;
-        const struct look *other = is_waiting ? NULL : nearest_named(analysis, piece->tid, middle_ns, NEAR_NS);
-        if (!other && !look_is(piece->look, "running") && (is_waiting || previous != piece->tid)) {
-            other = find_helper(analysis, piece->tid, previous, middle_ns);
-            piece->is_helper = other != NULL;
-        }
-        piece->look = other ? other : piece->look;
-    }
+    bool is_waiting = look_is(piece->look, "waiting");
+    if (ns >= analysis->sampled_until_ns || (!is_waiting && names_code(piece->look)))
+        return;
 
-    const struct look *look = piece->look;
-    gaps_name_work(analysis, look ? look->stack : UNKNOWN, &piece->work);
-    if (look_is(look, "compiler")) {
-        if (!cost_is(&piece->work, "runtime_compile"))
-            piece->work = (struct cost){"runtime_compile", "kernel", look->detail};
-    } else if (!names_code(look)) {
-        piece->work = (struct cost){"unexplained", NULL, NULL};
-    } else if (look_is(look, "disk")) {
-        piece->work.scope = "machine";
+    piece->span.end_ns = min_ns(piece->span.end_ns, ns + max_ns(HELPER_STEP_NS, (piece->span.end_ns - ns) / STEPS_MAX));
+    int64_t middle_ns = ns + (piece->span.end_ns - ns) / 2;
+    const struct look *other = is_waiting ? NULL : nearest_named(analysis, piece->tid, middle_ns, NEAR_NS);
+    const struct look *before = own && !covered ? looks_step(analysis, own, -1) : NULL;
+    bool is_absent = !covered && (previous != piece->tid || !before || own->start_ns - before->end_ns > ABSENT_NS);
+    if (!other && (is_waiting || is_absent)) {
+        other = find_helper(analysis, piece->tid, previous, middle_ns);
+        piece->is_helper = other && is_waiting;
+        piece->tid = other && is_absent ? other->tid : piece->tid;
     }
-    if (!piece->work.subject && look && !cost_is(&piece->work, "unexplained"))
-        piece->work.subject = look->detail;
+    piece->look = other ? other : piece->look;
+}
+
+static void name_piece(struct analysis *analysis, struct piece *piece) {
+    const struct look *look = piece->look;
+    struct cost *work = &piece->work;
+    bool is_named = gaps_name_work(analysis, look ? look->stack : UNKNOWN, work);
+    const struct look *compiler =
+        is_named ? NULL : find_waiting_compiler(analysis, piece->span.start_ns);
+    if (compiler) {
+        gaps_name_work(analysis, compiler->stack, work);
+        piece->look = look = names_code(look) ? look : compiler;
+        piece->is_helper = look->tid != compiler->tid;
+        piece->tid = compiler->tid;
+    } else if (look_is(look, "compiler") && !cost_is(work, "runtime_compile")) {
+        *work = (struct cost){"runtime_compile", "kernel", look->detail};
+    } else if (!names_code(look)) {
+        *work = (struct cost){"unexplained"};
+    } else if (look_is(look, "disk")) {
+        work->scope = "machine";
+    }
+    if (!work->subject && names_code(look))
+        work->subject = look->detail;
 }
 
 static struct piece *cut_pieces(struct analysis *analysis, struct span rest, size_t *count) {
@@ -174,7 +194,8 @@ static struct piece *cut_pieces(struct analysis *analysis, struct span rest, siz
         int64_t tid = next < analysis->event_count ? analysis->events[next].tid : previous;
         while (gap.start_ns < gap.end_ns) {
             struct piece piece = {gap, tid};
-            look_into(analysis, &piece, previous);
+            choose_look(analysis, &piece, previous);
+            name_piece(analysis, &piece);
             gap.start_ns = piece.span.end_ns;
             *ARRAY_APPEND(pieces, *count) = piece;
         }
@@ -232,7 +253,7 @@ static const char *describe_state(const struct look *look) {
     return look_is(look, "running")    ? "computing"
            : look_is(look, "disk")     ? "waiting for the disk"
            : look_is(look, "asleep")   ? "asleep"
-           : look_is(look, "compiler") ? "waiting for a child process"
+           : look_is(look, "compiler") ? "waiting for the child process"
                                        : "waiting";
 }
 
@@ -245,10 +266,10 @@ static char *describe(struct analysis *analysis, const struct piece *piece, int6
     char *text = piece->is_helper ? string_format("waiting for thread %lld, which was %s", (long long)look->tid, describe_state(look))
                                   : xstrdup(describe_state(look));
     if (look_is(look, "compiler"))
-        text = reconcat(text, text, ", ", look->detail, ",", NULL);
-    if (facts->function)
+        text = reconcat(text, text, " ", look->detail, NULL);
+    else if (facts->function)
         text = reconcat(text, text, " in ", facts->function, " (", facts->owner, ")", NULL);
-    else if (facts->owner || !look_is(look, "compiler"))
+    else
         text = reconcat(text, text, " in ", facts->owner ? facts->owner : look->detail, NULL);
     text = reconcat(text, text, ": ", figure_count(samples).text, samples == 1 ? " sample" : " samples", NULL);
     if (faults >= FEWEST_FAULTS_TOLD)
@@ -258,31 +279,41 @@ static char *describe(struct analysis *analysis, const struct piece *piece, int6
 
 static bool is_same_work(const struct piece *a, const struct piece *b) {
     return a->span.end_ns == b->span.start_ns && cost_is(&a->work, b->work.cause) &&
-           a->work.subject == b->work.subject && a->is_helper == b->is_helper &&
+           a->work.subject == b->work.subject && a->is_helper == b->is_helper && a->tid == b->tid &&
            (a->look ? b->look && a->look->state == b->look->state : !b->look);
 }
 
-/* Neighbours that are the same work make one row, named after the function with most of it. */
-static void add_row(struct analysis *analysis, const struct piece *first, const struct piece *end) {
+/* The longest piece of the function that has most of the time. */
+static const struct piece *find_largest(struct analysis *analysis, const struct piece *first, const struct piece *end) {
     struct keymap totals = KEYMAP_OF(int64_t);
     const struct piece *largest = first;
-    int64_t largest_ns = 0;
+    int64_t most_ns = 0;
+    for (int sweep = 0; sweep < 2; sweep++) {
+        for (const struct piece *piece = first; piece < end && piece->look; piece++) {
+            struct identity identity = identity_of(analysis, piece->look);
+            int64_t *total_ns = keymap_get(&totals, &identity, sizeof identity, NULL);
+            if (sweep == 0) {
+                *total_ns += length_of(piece);
+            } else if (*total_ns > most_ns || (*total_ns == most_ns && length_of(piece) > length_of(largest))) {
+                most_ns = *total_ns;
+                largest = piece;
+            }
+        }
+    }
+    keymap_clear(&totals, NULL);
+    return largest;
+}
+
+/* Neighbours that are the same work make one row. */
+static void add_row(struct analysis *analysis, const struct piece *first, const struct piece *end) {
     double samples = 0;
     double faults = 0;
     for (const struct piece *piece = first; piece < end && piece->look; piece++) {
         double share = (double)length_of(piece) / (double)max_ns(piece->look->end_ns - piece->look->start_ns, 1);
         samples += (share < 1 ? share : 1) * (double)piece->look->samples;
         faults += (share < 1 ? share : 1) * (double)piece->look->faults;
-        struct identity identity = identity_of(analysis, piece->look);
-        int64_t *total_ns = keymap_get(&totals, &identity, sizeof identity, NULL);
-        *total_ns += length_of(piece);
-        if (*total_ns > largest_ns) {
-            largest_ns = *total_ns;
-            largest = piece;
-        }
     }
-    keymap_clear(&totals, NULL);
-
+    const struct piece *largest = find_largest(analysis, first, end);
     struct cost cost = cost_of(largest->work.cause, largest->work.scope, first->tid, first->span.start_ns, end[-1].span.end_ns);
     cost.subject = largest->work.subject;
     cost.is_inferred = cost.is_gap = true;
@@ -315,7 +346,7 @@ void gaps_explain(struct gaps *gaps, struct span stretch, enum gap_rule rule, in
         for (end = first + 1; end < count && length_of(&pieces[end]) > 0 &&
                               is_same_work(&pieces[end - 1], &pieces[end]);)
             end++;
-        if (length_of(&pieces[first]) > 0 || end > first + 1)
+        if (pieces[end - 1].span.end_ns - pieces[first].span.start_ns >= SMALLEST_ROW_NS)
             add_row(analysis, &pieces[first], &pieces[end]);
     }
     free(pieces);

@@ -7,6 +7,7 @@
 #include "collector/base/memory.h"
 
 enum { TRIES_MAX = 48, TRIES_FOR_A_COUNT = 3, STRIDE_MAX = 4, RICH_KERNELS = 5 };
+enum { PASSES_STORED_MAX = 2000 };
 
 struct sequence {
     struct analysis *analysis;
@@ -31,6 +32,8 @@ struct candidate {
     size_t stride;
     size_t model; /* the anchor that begins a typical stretch */
     size_t launches;
+    bool is_kernel;
+    bool starts_alike;
     bool is_strict; /* nearly every stretch has the same kernels, and is more than a launch */
 };
 
@@ -95,9 +98,11 @@ static void judge(struct sequence *sequence, struct candidate *candidate) {
         struct likeness stretch = compare(sequence, anchors[i], anchors[i + 1], stamp);
         bool is_alike = stretch.shared * 10 >= model.kernels * 7 &&
                         stretch.shared * 10 >= stretch.kernels * 7;
-        bool begins = i < first && stretch.shared * 2 > model.kernels; /* and may do much else */
+        bool begins = i < first && stretch.shared * 2 > model.kernels && /* and may do much else */
+                      stretch.kernels <= model.kernels * 3 + RICH_KERNELS;
         if (!is_alike && !begins)
             continue;
+        candidate->starts_alike |= is_alike && alike == 0;
         first = begins ? i : first;
         last = i > last ? i : last;
         alike++;
@@ -105,8 +110,7 @@ static void judge(struct sequence *sequence, struct candidate *candidate) {
         launches += launches_in(sequence, anchors[i], anchors[i + 1]);
     }
     size_t stretches = last - first + 1;
-    bool is_kernel = event_at(sequence, anchors[0])->class == OP_KERNEL;
-    if (alike * 10 < stretches * 7 || (!is_kernel && alike < 3))
+    if (alike * 10 < stretches * 7 || (!candidate->is_kernel && alike < 3))
         return;
     candidate->launches = launches + launches_in(sequence, anchors[chosen], anchors[chosen + 1]);
     candidate->is_strict =
@@ -118,7 +122,7 @@ static void judge(struct sequence *sequence, struct candidate *candidate) {
 
 /* Counted from the end, as the set-up may use the same kernel. */
 static struct candidate try_anchor(struct sequence *sequence, const struct key *key, size_t stride) {
-    struct candidate candidate = {.stride = stride};
+    struct candidate candidate = {.stride = stride, .is_kernel = key->class == OP_KERNEL};
     size_t left = key->count;
     for (size_t place = key->first; place <= key->last; place++)
         if (event_at(sequence, place)->key == key->key && left-- % stride == 0)
@@ -162,7 +166,9 @@ static struct candidate choose(struct sequence *sequence, size_t fewest, size_t 
     most = most < total ? most : total;
     for (struct candidate *each = tried; each < tried + count; each++) {
         bool covers = each->launches && each->launches * 5 >= most * 4;
-        bool is_better = !best.count || (each->is_strict && each->count >= best.count * MUCH_FINER);
+        /* The rarest kernel may be one that the first pass doesn't launch yet. */
+        bool starts_sooner = each->is_kernel && each->starts_alike && each->count == best.count + 1 && each->launches > best.launches;
+        bool is_better = !best.count || starts_sooner || (each->is_strict && each->count >= best.count * MUCH_FINER);
         free(covers && is_better ? best.anchors : each->anchors);
         if (covers && is_better)
             best = *each;
@@ -295,19 +301,21 @@ static void make_passes(struct sequence *sequence, const size_t *cuts, size_t cu
     }
 }
 
-/* For the view that finds the passes past the horizon. */
+/* For the view, which finds the passes that are not stored. */
 static void describe_tail(struct sequence *sequence, const struct candidate *found) {
     struct loop *loop = &sequence->analysis->loop;
-    if (sequence->analysis->horizon_ns == INT64_MAX || !loop->count)
+    loop->is_cut_off = sequence->analysis->horizon_ns != INT64_MAX;
+    if (!loop->count || (!loop->is_cut_off && loop->count <= PASSES_STORED_MAX))
         return;
-    const struct pass *last = &loop->passes[loop->count - 1];
+    loop->stored = loop->count < PASSES_STORED_MAX ? loop->count : PASSES_STORED_MAX;
+    const struct pass *last = &loop->passes[loop->stored - 1];
     size_t anchor = found->count - 1;
     while (anchor > 0 && sequence->events[found->anchors[anchor]] >= last->end)
         anchor--;
     loop->anchor = event_at(sequence, found->anchors[anchor]);
     loop->anchor_stride = found->stride;
-    loop->anchor_lead = sequence->events[found->anchors[anchor]] - last->first;
-    loop->tail_ns = last->end_ns;
+    loop->anchor_lead = loop->anchor->waits ? -1 : (int64_t)(sequence->events[found->anchors[anchor]] - last->first);
+    loop->calls_in_pass = last->end - last->first;
 }
 
 static struct sequence read_sequence(struct analysis *analysis) {
@@ -333,7 +341,7 @@ static struct sequence read_sequence(struct analysis *analysis) {
     return sequence;
 }
 
-/* Two passes are taken for a loop only if they are all that there is, as much else comes twice. */
+/* Two passes are taken for a loop only if they are most of the run, as much else comes twice. */
 size_t loop_from_sequence(struct analysis *analysis) {
     struct sequence sequence = read_sequence(analysis);
     struct candidate found = {0};
@@ -350,7 +358,7 @@ size_t loop_from_sequence(struct analysis *analysis) {
                            : cut_before_anchors(&sequence, &found, &count);
         launches = launches_in(&sequence, cuts[0], cuts[count - 1]);
         size_t model = launches_in(&sequence, found.anchors[0], found.anchors[1]);
-        if (count > 3 || (count == 3 && launches * 4 >= model * 7))
+        if (count > 3 || (count == 3 && launches * 4 >= model * 7 && launches * 2 > sequence.launches_before[sequence.count]))
             make_passes(&sequence, cuts, count);
         describe_tail(&sequence, &found);
         free(cuts);

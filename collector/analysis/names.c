@@ -48,7 +48,7 @@ char *name_demangle(const char *name) {
 
 static void cut_parameters(char *name) {
     char *close = strrchr(name, ')');
-    if (!close || strpbrk(close, ":>}"))
+    if (!close || strpbrk(close, ":>}") || ends_with(name, "operator()"))
         return;
     int depth = 0;
     for (char *at = close; at > name; at--) {
@@ -124,5 +124,16 @@ char *name_simplify(const char *name, size_t length) {
         drop_namespaces(text);
     for (int levels = DEEPEST_TEMPLATE; levels > 0 && strlen(text) > length; levels--)
         drop_nesting(text, levels);
+    return text;
+}
+
+char *name_shorten(const char *name, size_t length) {
+    char *text = name_simplify(name, length);
+    if (strlen(text) <= length)
+        return text;
+    size_t kept = length - strlen("...");
+    while (kept > 0 && ((unsigned char)text[kept] & 0xc0) == 0x80) /* inside a character */
+        kept--;
+    memcpy(text + kept, "...", sizeof "...");
     return text;
 }

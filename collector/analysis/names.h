@@ -12,3 +12,6 @@ char *name_bare(const char *name);
 /* The bare name, less namespaces and then inner template arguments for as long as it has more than
  * `length` bytes. It may still have more. */
 char *name_simplify(const char *name, size_t length);
+
+/* The same, and then cut to `length` bytes with "..." at the end. */
+char *name_shorten(const char *name, size_t length);

@@ -182,11 +182,11 @@ static bool is_cold(const struct loop *loop, const struct pass *pass) {
 static void store_loop(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     const struct event *anchor = loop->anchor;
-    db_run(analysis->db, "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           INTS(analysis->process, (int64_t)loop->count, id_or_unknown((int64_t)loop->steady_from),
-                loop->steady_ns, loop->first_is_warm_up, anchor ? loop->tail_ns : UNKNOWN,
+    db_run(analysis->db, "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off, id_or_unknown((int64_t)loop->steady_from),
+                loop->steady_ns, loop->first_is_warm_up, (int64_t)loop->stored, anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
                 anchor ? anchor->kernel : UNKNOWN, anchor ? anchor->name : UNKNOWN,
-                (int64_t)loop->anchor_stride, (int64_t)loop->anchor_lead),
+                (int64_t)loop->anchor_stride, loop->anchor_lead, (int64_t)loop->calls_in_pass),
            TEXTS(loop->range_name ? "ranges" : "launches", loop->range_name));
 }
 
@@ -205,6 +205,7 @@ void passes_store(struct analysis *analysis) {
         }
         if (!loop->steady_from && !is_cold(loop, pass) && pass_net_ns(pass) <= loop->slowest_usual_ns)
             loop->steady_from = i + 1;
+        if (!loop->anchor || i < loop->stored)
         db_run(analysis->db, "INSERT INTO t_pass VALUES (?, ?, ?, ?, ?, ?, ?)",
                INTS(analysis->process, (int64_t)i + 1, pass->start_ns, pass->end_ns - pass->start_ns,
                     pass->cold_ns, loop->steady_from && !is_cold(loop, pass), pass->overhead_ns),

@@ -267,7 +267,7 @@ static char *describe_jit(struct analysis *analysis, const struct stretch *piece
     const char *cache = cost_is(cost, "jit_compile") ? analysis_fact(analysis, "jit_cache") : NULL;
     char *text = concat(entry ? ": " : "", entry ? entry : "", NULL);
     if (piece->module != UNKNOWN) {
-        cost->subject = name_of_module(analysis, piece->module);
+        cost->subject = name_of_image(analysis, piece->module, piece->stack);
         text = reconcat(text, text, "; ", cost->subject, " has ", has ? has : "unknown architectures", NULL);
     }
     if (needs)
@@ -320,6 +320,7 @@ static void add_cost(struct derivation *work, const struct stretch *piece) {
     cost.kernel = piece->kernel;
     cost.module = piece->module;
     cost.stack = piece->stack;
+    cost.reads_image = rule == &phase_rules[PHASE_IMAGE_READ];
     cost.is_inferred = is_launch || is_replay || rule == &inferred_jit;
     char *more = describe(work->analysis, piece, &cost);
     costs_add(work->analysis, cost, "%s %s%s", name_of_call(work->analysis, piece->call), rule->evidence, more);

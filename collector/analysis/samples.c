@@ -12,6 +12,7 @@ void looks_load(struct analysis *analysis) {
         int64_t tid = db_int(row, 0);
         if (!analysis->look_count || analysis->looks[analysis->look_count - 1].tid != tid)
             *ARRAY_APPEND(analysis->sampled_tids, analysis->sampled_tid_count) = tid;
+        analysis->sampled_until_ns = max_ns(analysis->sampled_until_ns, db_int(row, 2));
         *ARRAY_APPEND(analysis->looks, analysis->look_count) = (struct look){
             tid,
             db_int(row, 1),

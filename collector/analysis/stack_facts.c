@@ -3,7 +3,7 @@
 #include "collector/analysis/names.h"
 #include "collector/base/memory.h"
 
-enum { FUNCTION_BYTES = 72 };
+enum { FUNCTION_BYTES = 56 };
 
 /* What one location says, which is worked out once. */
 struct spot {
@@ -13,6 +13,7 @@ struct spot {
     bool is_interpreter;
     bool is_script;
     bool has_line;
+    int64_t address;
     const char *owner;
     const char *function;
     const char *where;
@@ -45,6 +46,7 @@ static struct spot read_spot(struct analysis *analysis, int64_t location) {
         .is_plumbing = role_is_system(place) || (!place.object && !place.file),
         .is_interpreter = role_is_interpreter(place),
         .is_script = place.file && !place.object,
+        .address = db_int(row, 4),
         .has_line = place.file && db_int(row, 3) != UNKNOWN,
     };
     const char *object = place.object ? lbasename(place.object) : NULL;
@@ -53,7 +55,7 @@ static struct spot read_spot(struct analysis *analysis, int64_t location) {
     if (place.function)
         spot.function = spot.is_script
                             ? analysis_keep(analysis, place.function)
-                            : keep_made(analysis, name_simplify(place.function, FUNCTION_BYTES));
+                            : keep_made(analysis, name_shorten(place.function, FUNCTION_BYTES));
     spot.where = keep_made(
         analysis, spot.has_line
                       ? string_format("%s:%lld", lbasename(place.file), (long long)db_int(row, 3))
@@ -87,25 +89,28 @@ static void add_user_frame(struct analysis *analysis, struct stack_facts *facts,
 /* A library that calls back into the user's script is not doing that script's work. */
 static void read_facts(struct analysis *analysis, int64_t stack, struct stack_facts *facts) {
     const struct spot *fallback = NULL;
+    const struct spot *named = NULL;
     char *statement = xstrdup("");
     sqlite3_stmt *row = db_query(
         analysis->db, "SELECT location, role = 'user' FROM t_frame WHERE stack = ? ORDER BY depth",
         INTS(stack), NULL);
-    for (bool in_interpreter = false; db_next(analysis->db, row);) {
+    while (db_next(analysis->db, row)) {
         const struct spot *spot = spot_at(analysis, db_int(row, 0));
         bool is_users = db_int(row, 1) == 1;
         if (!facts->is_script && !facts->activity)
             facts->activity = spot->activity;
         facts->is_tuning |= spot->is_tuning;
-        in_interpreter |= spot->is_interpreter;
         if (!fallback || (spot->is_interpreter && !fallback->is_interpreter))
             fallback = spot;
-        if (!facts->owner && !spot->is_plumbing && (spot->is_script || !in_interpreter)) {
+        if (!facts->owner && !spot->is_plumbing && !spot->is_interpreter) {
             facts->owner = spot->owner;
             facts->is_users = is_users;
         }
-        if (!facts->function && facts->owner && spot->owner == facts->owner)
+        bool was_inlined = named && !spot->is_script && spot->address == named->address;
+        if ((!named || was_inlined) && spot->function && facts->owner && spot->owner == facts->owner) {
+            named = spot;
             facts->function = spot->function;
+        }
         if (is_users)
             add_user_frame(analysis, facts, spot, &statement);
     }

@@ -22,21 +22,34 @@ static int64_t launch_row_at(struct db *db, int64_t ns) {
     return low;
 }
 
-/* A load that ends just after the last kernel that was queued before it was waiting for that. One
- * that goes on for long afterwards may merely have overlapped it. */
+/* When the kernels that were queued before a load had all ended, or UNKNOWN if they ran for less
+ * than half of the time until then. `longest` is the one that ran most meanwhile. */
+static int64_t find_queue_end(struct db *db, const struct cost *load, int64_t *longest) {
+    int64_t last = launch_row_at(db, load->start_ns);
+    sqlite3_stmt *row = db_query(
+        db,
+        "SELECT max(start_ns + gpu_delay_ns, ?3), start_ns + gpu_delay_ns + gpu_ns AS end_ns, s.kernel"
+        " FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape"
+        " WHERE l.id BETWEEN ?1 AND ?2 AND start_ns < ?3 AND end_ns > ?3",
+        INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, load->start_ns), NULL);
+    int64_t end_ns = load->start_ns;
+    int64_t running_ns = 0;
+    for (int64_t longest_ns = -1; db_next(db, row);) {
+        int64_t ns = db_int(row, 1) - db_int(row, 0);
+        *longest = ns > longest_ns ? db_int(row, 2) : *longest;
+        longest_ns = max_ns(longest_ns, ns);
+        running_ns += ns;
+        end_ns = max_ns(end_ns, db_int(row, 1));
+    }
+    return running_ns * 2 > end_ns - load->start_ns ? end_ns : UNKNOWN;
+}
+
+/* A load that ends just after those kernels was waiting for them. One that goes on for long
+ * afterwards may merely have overlapped them. */
 static void split_blocked(struct analysis *analysis, size_t index) {
     struct cost load = analysis->costs[index];
-    int64_t last = launch_row_at(analysis->db, load.start_ns);
-    sqlite3_stmt *row = db_query(
-        analysis->db,
-        "SELECT max(start_ns + gpu_delay_ns + gpu_ns), s.kernel FROM t_launch AS l"
-        " LEFT JOIN t_shape AS s ON s.id = shape WHERE l.id BETWEEN ? AND ? AND start_ns < ?",
-        INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, load.start_ns), NULL);
-    if (!db_next(analysis->db, row))
-        return;
-    int64_t freed_ns = db_int(row, 0);
-    int64_t running = db_int(row, 1);
-    sqlite3_reset(row);
+    int64_t running = UNKNOWN;
+    int64_t freed_ns = find_queue_end(analysis->db, &load, &running);
     if (freed_ns < load.start_ns + SHORTEST_BLOCK_NS || freed_ns > load.end_ns + 20 * US_NS ||
         (load.end_ns - freed_ns) * WAIT_TO_REST > freed_ns - load.start_ns)
         return;

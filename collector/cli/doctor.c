@@ -5,6 +5,7 @@
 #include "collector/cli/probe.h"
 #include "collector/cli/runner.h"
 #include "collector/report/text.h"
+#include "collector/sampler/perf.h"
 #include "schema/config.h"
 
 #include <dlfcn.h>
@@ -62,6 +63,19 @@ static void check_stacks(struct db *checks) {
     else
         note(checks, "stacks", WARNING, "libunwind is missing, so glibc's slower unwinder is used",
              "Install it: apt install libunwind8");
+}
+
+/* Asks for what the sampler would, on this thread. */
+static void check_sampling(struct db *checks) {
+    struct perf perf;
+    int error = perf_open(&perf, 0, 1000000000);
+    if (error)
+        note(checks, "sampling", WARNING,
+             "the system refuses perf_event_open, so host time in native code gets no name; Python code, waits and child compilers still do",
+             "Allow it: sysctl kernel.perf_event_paranoid=2, and for a container, --cap-add PERFMON.");
+    else
+        note(checks, "sampling", OK, perf.sees_kernel ? "host code can be sampled" : "host code can be sampled; time in the kernel goes to the code sampled just before", NULL);
+    perf_close(&perf);
 }
 
 static void check_device_times(struct db *checks, struct db *trace) {
@@ -165,6 +179,7 @@ static int run(int count, char **arguments) {
     db_script(&checks, "CREATE TABLE checks (\"check\", status, detail, fix)");
     check_recording(&checks);
     check_stacks(&checks);
+    check_sampling(&checks);
     check_settings(&checks, &config);
     check_output(&checks, &config);
 

@@ -4,7 +4,8 @@
 #include "collector/base/db.h"
 #include "collector/ingest/reader.h"
 
-/* Follows the program until it has ended, and finishes the trace. */
+/* Follows the program until it has ended, and finishes the trace. `memory_fd` reads the program's
+ * memory, or is negative. */
 void collect_live(struct db *trace, struct reader *reader, int memory_fd);
 
 /* Finishes the trace of a program that has ended, from wherever its collector had got to. */

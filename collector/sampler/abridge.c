@@ -32,29 +32,25 @@ void abridge_native(struct keymap *memo, const struct frame *frames, size_t coun
     for (size_t i = 0; i < count && sample->frame_count < ABRIDGED_NATIVE_MAX; i++) {
         unsigned traits = traits_of(memo, &frames[i]);
         const char *object = frames[i].object;
-        bool keep = i == 0 || (!owner && !(traits & SYSTEM)) || (!has_user && traits & USER);
-        if (!owner && !(traits & SYSTEM))
-            owner = object;
-        if (!active && traits & ACTIVITY)
-            active = object;
+        bool is_owner = !owner && !(traits & (SYSTEM | INTERPRETER));
+        bool keep = i == 0 || is_owner || (!has_user && traits & USER);
+        owner = is_owner ? object : owner;
+        active = !active && traits & ACTIVITY ? object : active;
         has_user |= traits & USER;
         bool is_entry = i + 1 == count || frames[i + 1].object != object;
         keep |= is_entry && (object == owner || object == active) && !(traits & USER);
         if (keep)
             sample->frames[sample->frame_count++] = frames[i];
-        if (traits & INTERPRETER)
-            break;
     }
 }
 
 /* The innermost frame, the first that names an activity or tuning, and the user's own. */
 void abridge_script(struct keymap *memo, const struct frame *frames, size_t count,
                     struct sample *sample) {
-    size_t native = 0;
-    while (native < sample->frame_count && traits_of(memo, &sample->frames[native]) & SYSTEM)
-        native++;
-    if (count && native < sample->frame_count &&
-        traits_of(memo, &sample->frames[native]) & INTERPRETER)
+    bool has_owner = false;
+    for (size_t i = 0; i < sample->frame_count; i++)
+        has_owner |= !(traits_of(memo, &sample->frames[i]) & (SYSTEM | INTERPRETER));
+    if (count && !has_owner)
         sample->frame_count = 0; /* the script's frames say it better */
 
     size_t users = 0;

@@ -12,6 +12,12 @@
 
 enum { GENERATIONS_MAX = 4, CHILDREN_MAX = 8, RECENT_PIDS = 24 };
 
+/* The kernel also waits uninterruptibly for locks, for drivers, and for a child to call exec. */
+static const char *const storage_waits[] = {
+    "*folio*", "*_page*", "*buffer*", "*io_schedule*", "*bio*", "blk_*", "*jbd2*", "*ext4*", "*xfs*",
+    "*btrfs*", "*nfs*", "rpc_*", "*fuse*", "request_wait_answer", "ptlrpc*", "cl_*", "osc_*", "ll_*", NULL,
+};
+
 static int open_in_task(int pid, int tid, const char *name) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
@@ -71,10 +77,11 @@ static bool read_status(int pid, int tid, struct task_status *status) {
 
 /* "syscall" has the call's number, its arguments, and last the two registers. */
 void task_read_wait(const struct task *task, struct task_wait *wait) {
-    *wait = (struct task_wait){0};
+    memset(wait, 0, sizeof *wait);
     read_and_close(open_in_task(task->pid, task->tid, "wchan"), wait->where, sizeof wait->where);
     wait->where[strcspn(wait->where, ".0\n")] = '\0';
     wait->is_timed = strstr(wait->where, "nanosleep") != NULL;
+    wait->is_for_storage = matches_any(wait->where, storage_waits);
 
     char text[256];
     read_and_close(open_in_task(task->pid, task->tid, "syscall"), text, sizeof text);

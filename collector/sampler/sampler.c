@@ -12,12 +12,13 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
-enum { HELPERS_MAX = 8, DEPTH_MAX = 256, QUEUE_MAX = 1 << 14 };
+enum { HELPERS_MAX = 8, DEPTH_MAX = 256, QUEUE_MAX = 1 << 14, SLOWDOWN_MAX = 16 };
 
 #define PERIOD_NS INT64_C(500000)
 #define SPARSE_PERIOD_NS INT64_C(20000000)
 #define RUN_MAX_NS INT64_C(50000000)   /* of like samples that are joined */
 #define CARRIED_NS INT64_C(50000000)   /* how long a stack stands for time in the kernel after it */
+#define RATE_KEPT_NS INT64_C(10000000)
 #define HELPER_IDLE_NS INT64_C(100000000)
 #define LATE_PERIODS 10 /* a look says nothing about what happened longer ago than this */
 
@@ -50,7 +51,9 @@ struct sampler {
 
     /* The rest is the thread's own. */
     int64_t period_ns;
+    int64_t next_rate_ns;
     int64_t next_search_ns;
+    bool is_sparse;
     bool perf_is_refused;
     struct keymap strings;
     struct keymap traits;
@@ -80,7 +83,8 @@ static void account(struct sampler *sampler, struct followed *followed, struct s
                     int64_t time_ns) {
     if (time_ns <= followed->until_ns)
         return;
-    int64_t earliest_ns = time_ns - LATE_PERIODS * sampler->period_ns;
+    bool has_slept_on = sample->state != STATE_RUNNING && sample->state == followed->run.state;
+    int64_t earliest_ns = time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
     sample->start_ns = followed->until_ns > earliest_ns ? followed->until_ns : earliest_ns;
     sample->end_ns = time_ns;
     followed->until_ns = sample->end_ns;
@@ -160,10 +164,7 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
             followed->compiler[0] = '\0';
         followed->next_child_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4;
     }
-    /* The kernel waits in the same way for a lock, or for a child to call exec. */
-    bool for_disk = state == 'D' && !strstr(wait.where, "rwsem") && !strstr(wait.where, "clone") &&
-                    !strstr(wait.where, "vfork") && !strstr(wait.where, "mutex") &&
-                    !strstr(wait.where, "rwlock") && !strstr(wait.where, "os_");
+    bool for_disk = state == 'D' && (wait.is_for_storage || (!wait.where[0] && followed->run.state == STATE_DISK));
     sample->state = for_disk                ? STATE_DISK
                     : followed->compiler[0] ? STATE_COMPILER
                     : wait.is_timed         ? STATE_ASLEEP
@@ -183,7 +184,7 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
         .count = 1,
         .faults = followed->faults < 0 ? 0 : status.faults - followed->faults,
         .loading = named ? remote_is_loading(&sampler->remote, named) : 0,
-        .is_sparse = sampler->period_ns != PERIOD_NS,
+        .is_sparse = sampler->is_sparse,
     };
     followed->faults = status.faults;
     struct frame script[DEPTH_MAX];
@@ -239,9 +240,14 @@ static void search_for_helpers(struct sampler *sampler, int64_t now_ns) {
     size_t count = procfs_running_threads(sampler->spool->pid, tids, HELPERS_MAX);
     sampler->next_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4;
     for (size_t i = 0; i < count; i++) {
-        struct followed *entry = find(sampler, 0, SPOOL_THREADS_MAX);
-        if (entry && !find(sampler, tids[i], 0))
-            follow(sampler, entry, tids[i], now_ns);
+        struct followed *idlest = &sampler->threads[SPOOL_THREADS_MAX];
+        for (struct followed *each = idlest; each < sampler->threads + SPOOL_THREADS_MAX + HELPERS_MAX; each++)
+            if (idlest->task.tid && (!each->task.tid || each->ran_ns < idlest->ran_ns))
+                idlest = each;
+        if (find(sampler, tids[i], 0))
+            continue;
+        forget(sampler, idlest);
+        follow(sampler, idlest, tids[i], now_ns);
     }
 }
 
@@ -273,33 +279,44 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
             continue;
         int state = look_at(sampler, followed, named);
         waiting |= named && state == STATE_WAITING;
+        if (state == STATE_COMPILER)
+            followed->ran_ns = now_ns;
         busy |= state == STATE_RUNNING || state == STATE_COMPILER;
         if (state < 0 || (!named && now_ns - followed->ran_ns > HELPER_IDLE_NS))
             forget(sampler, followed);
     }
-    if (waiting && !busy && now_ns >= sampler->next_search_ns && sampler->period_ns == PERIOD_NS)
+    if (waiting && !busy && now_ns >= sampler->next_search_ns && !sampler->is_sparse)
         search_for_helpers(sampler, now_ns);
 }
 
-static void set_period(struct sampler *sampler, int64_t period_ns) {
-    if (period_ns == sampler->period_ns)
+/* Unwinding takes time, so the more threads run, the less often each is sampled. */
+static void choose_rate(struct sampler *sampler, int64_t now_ns) {
+    if (now_ns < sampler->next_rate_ns)
         return;
-    sampler->period_ns = period_ns;
-    for (size_t i = 0; i < SPOOL_THREADS_MAX + HELPERS_MAX; i++)
-        if (i >= SPOOL_THREADS_MAX)
-            forget(sampler, &sampler->threads[i]);
-        else if (sampler->threads[i].task.tid)
+    sampler->next_rate_ns = now_ns + RATE_KEPT_NS;
+    sampler->is_sparse = sampler->wants_sparse;
+    int64_t running = 0;
+    for (size_t i = 0; i < SPOOL_THREADS_MAX + HELPERS_MAX; i++) {
+        struct followed *followed = &sampler->threads[i];
+        if (i >= SPOOL_THREADS_MAX && sampler->is_sparse)
+            forget(sampler, followed);
+        running += followed->task.tid && followed->run.state == STATE_RUNNING;
+    }
+    int64_t slowdown = running <= 2 ? 1 : running < SLOWDOWN_MAX ? running : SLOWDOWN_MAX;
+    int64_t period_ns = sampler->is_sparse ? SPARSE_PERIOD_NS : PERIOD_NS * slowdown;
+    for (size_t i = 0; period_ns != sampler->period_ns && i < SPOOL_THREADS_MAX + HELPERS_MAX; i++)
+        if (sampler->threads[i].task.tid)
             perf_set_period(&sampler->threads[i].perf, period_ns);
+    sampler->period_ns = period_ns;
 }
 
-/* However many threads there are, it rests for a third of its time. */
 static void *sample_regularly(void *argument) {
     struct sampler *sampler = argument;
     prctl(PR_SET_TIMERSLACK, 1000);
     sampler->unwinder = unwinder_open(sampler->spool->pid, &sampler->strings);
     while (!sampler->stopping) {
         int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
-        set_period(sampler, sampler->wants_sparse ? SPARSE_PERIOD_NS : PERIOD_NS);
+        choose_rate(sampler, start_ns);
         look_at_all(sampler, start_ns);
         int64_t spent_ns = clock_read_ns(CLOCK_MONOTONIC) - start_ns;
         int64_t rest_ns = sampler->period_ns - spent_ns;

@@ -1,5 +1,6 @@
 #include "collector/sampler/unwind.h"
 
+#include "collector/analysis/roles.h"
 #include "collector/base/memory.h"
 #include "schema/ticks.h"
 
@@ -8,16 +9,25 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-enum { FRAME_POINTER = 6, STACK_POINTER = 7, REGION_SHIFT = 16, REGIONS_REMEMBERED = 256 };
+enum { FRAME_POINTER = 6, STACK_POINTER = 7, REGION_SHIFT = 16, REGIONS_REMEMBERED = 256, LOOP_PARTS_MAX = 4 };
 
 #define RESCAN_PAUSE_NS 5000000 /* reading the map holds up the program's own mmap calls */
 #define STRANGER_PAUSE_NS 500000000
+
+struct interpreter {
+    struct code {
+        uint64_t start;
+        uint64_t bytes;
+    } parts[LOOP_PARTS_MAX]; /* of its main loop */
+    size_t count;
+};
 
 struct unwinder {
     int pid;
     Dwfl *session;
     bool attached;
     struct keymap *strings;
+    struct keymap interpreters; /* by object */
     int64_t next_scan_ns;
     struct stranger { /* code that no file held when we last looked, such as a JIT's */
         uint64_t region;
@@ -98,6 +108,7 @@ struct unwinder *unwinder_open(int pid, struct keymap *strings) {
     struct unwinder *unwinder = xcalloc(1, sizeof *unwinder);
     unwinder->pid = pid;
     unwinder->strings = strings;
+    unwinder->interpreters = KEYMAP_OF(struct interpreter);
     unwinder->session = dwfl_begin(&callbacks);
     if (unwinder->session)
         scan(unwinder);
@@ -105,8 +116,27 @@ struct unwinder *unwinder_open(int pid, struct keymap *strings) {
 }
 
 void unwinder_close(struct unwinder *unwinder) {
+    keymap_clear(&unwinder->interpreters, NULL);
     dwfl_end(unwinder->session);
     free(unwinder);
+}
+
+/* The interpreter's other functions also serve extensions, whose work that then is. */
+static bool runs_script(struct unwinder *unwinder, Dwfl_Module *module, const char *object, Dwarf_Addr address) {
+    bool added;
+    struct interpreter *interpreter = keymap_get(&unwinder->interpreters, &object, sizeof object, &added);
+    int count = added && role_is_interpreter((struct place){.object = object}) ? dwfl_module_getsymtab(module) : 0;
+    for (int i = 1; i < count && interpreter->count < LOOP_PARTS_MAX; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &start, NULL, NULL, NULL);
+        if (name && starts_with(name, "_PyEval_EvalFrameDefault"))
+            interpreter->parts[interpreter->count++] = (struct code){start, symbol.st_size};
+    }
+    for (size_t i = 0; i < interpreter->count; i++)
+        if (address - interpreter->parts[i].start < interpreter->parts[i].bytes)
+            return true;
+    return false;
 }
 
 /* Beyond a frame with no unwind table libdw guesses from the frame pointer, so we stop there. */
@@ -125,10 +155,10 @@ static int add_frame(Dwfl_Frame *state, void *argument) {
         unwinder->unknown_address = address;
         return DWARF_CB_ABORT;
     }
-    unwinder->frames[unwinder->count++] = (struct frame){
-        .object = keymap_intern(unwinder->strings, name[0] == '/' ? name : "linux-vdso.so.1"),
-        .address = address - bias,
-    };
+    const char *object = keymap_intern(unwinder->strings, name[0] == '/' ? name : "linux-vdso.so.1");
+    unwinder->frames[unwinder->count++] = (struct frame){object, .address = address - bias};
+    if (runs_script(unwinder, module, object, address))
+        return DWARF_CB_ABORT;
     Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
     Dwarf_Frame *rules = NULL;
     bool described = table && dwarf_cfi_addrframe(table, address - bias, &rules) == 0;

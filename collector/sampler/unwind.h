@@ -18,6 +18,6 @@ struct snapshot {
 struct unwinder *unwinder_open(int pid, struct keymap *strings);
 void unwinder_close(struct unwinder *unwinder);
 
-/* Innermost first, as far as the copy reaches. Returns the count. */
+/* Innermost first, as far as the copy reaches or an interpreter's main loop. Returns the count. */
 size_t unwinder_run(struct unwinder *unwinder, const struct snapshot *snapshot,
                     struct frame *frames, size_t capacity);

@@ -21,7 +21,7 @@ int main(int count, char **arguments) {
     cudaGraphExec_t ready = nullptr;
     if (fix) {
         CHECK(cudaGraphInstantiate(&ready, graph));
-        CHECK(cudaGraphUpload(ready, stream));
+        CHECK(cudaGraphLaunch(ready, stream));
     }
     time_passes([&] {
         if (!ready)

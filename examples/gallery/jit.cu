@@ -5,7 +5,7 @@
 __global__ void wave(float *data) {
     float value = data[threadIdx.x];
 #pragma unroll
-    for (int i = 0; i < 64; i++)
+    for (int i = 0; i < 128; i++)
         value = sinf(value + float(i));
     data[threadIdx.x] = value;
 }

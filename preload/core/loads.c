@@ -8,9 +8,15 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 
 static void *_Atomic next_dlopen;
 static struct handle_map opened = HANDLE_MAP_INIT;
+
+static uint64_t hash_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return hash_text(slash ? slash + 1 : path);
+}
 
 /* Some libraries open another on every call, and get the copy that is loaded already. */
 static bool is_new(const char *path) {
@@ -32,6 +38,7 @@ struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t
         if (path && !(flags & RTLD_NOLOAD) && !thread.load_slot && is_new(path)) {
             interval_begin_cold(INTERVAL_LIBRARY_LOAD, (uintptr_t)&thread, path);
             watch_load(return_slot);
+            thread.load_name = hash_file_name(path);
         }
         thread.inside = false;
     }
@@ -39,12 +46,14 @@ struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t
     return (struct lookup_answer){.forward_to = next_dlopen};
 }
 
-void loads_note_lookup(const uint64_t *return_slot) {
+void loads_note_lookup(void *library, const uint64_t *return_slot) {
     if (!thread.load_slot || !session_is_recording())
         return;
     int saved_errno = errno;
     thread.inside = true;
-    watch_check_load(return_slot, END_AT_LOOKUP);
+    bool is_same = library != RTLD_DEFAULT && library != RTLD_NEXT &&
+                   hash_file_name(((struct link_map *)library)->l_name) == thread.load_name;
+    watch_check_load(return_slot, is_same ? END_AT_LOOKUP : 0);
     thread.inside = false;
     errno = saved_errno;
 }

@@ -6,8 +6,8 @@
 /* Called by the dlopen stub. */
 struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t *return_slot);
 
-/* Called from dlsym, which most programs call as soon as dlopen has returned. */
-void loads_note_lookup(const uint64_t *return_slot);
+/* Called from dlsym, which most programs call on a library as soon as it is loaded. */
+void loads_note_lookup(void *library, const uint64_t *return_slot);
 
 /* In a forked child. */
 void loads_forget(void);

@@ -170,7 +170,7 @@ struct lookup_answer lookup_intercept(void *library, const char *name, const uin
     const struct lookup_answer forward = {.forward_to = (void *)next_dlsym};
     if (!name || thread.inside)
         return forward;
-    loads_note_lookup(return_slot);
+    loads_note_lookup(library, return_slot);
     const void *caller = (const void *)(uintptr_t)*return_slot;
     const struct hook *hook = hook_find(name);
     bool redirected = is_redirected(library, name);

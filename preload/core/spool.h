@@ -14,6 +14,7 @@ struct thread {
     struct spool_thread *watch;
     uint64_t load_slot; /* our own copies of what the sampler is told */
     uint64_t load_return;
+    uint64_t load_name; /* a hash */
     uint64_t left_slow_call_ticks;
     uint32_t room;
     uint32_t tid;

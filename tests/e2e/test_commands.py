@@ -16,7 +16,7 @@ def trace(here):
     return here.trace(here.programs / "launcher", 1, 3, ACCSPY_OUTPUT="file:t?.sqlite")
 
 
-@pytest.mark.parametrize("command", ["record", "report", "query", "recover", "doctor"])
+@pytest.mark.parametrize("command", ["record", "report", "check", "query", "recover", "doctor"])
 def test_help(here, command):
     assert f"  {command} " in here.accspy("--help").stdout
     assert here.accspy(command, "--help").stdout.startswith(f"usage: accspy {command} ")
@@ -31,7 +31,7 @@ def test_help(here, command):
         (["report", "--format", "xml"], "text, json or csv"),
         (["report", "--format"], "--format needs a value"),
         (["report", "--top", "-1"], "a whole number"),
-        (["report", "--table", "x"], "processes, causes"),
+        (["report", "--table", "x"], "processes, loops, causes"),
         (["query", "t.sqlite"], "a trace and then the SQL"),
         (["record"], "needs a command"),
         (["record", "-o", "no/such/t", "true"], "cannot create no/such/t"),
@@ -99,6 +99,9 @@ def test_the_views_have_their_fixed_columns(trace):
         "calls": "process tid name start_ns host_ns result",
         "cold_costs": "process tid cause start_ns duration_ns kernel module basis scope evidence"
         " stack",
+        "iterations": "process iteration start_ns duration_ns cold_ns steady",
+        "ranges": "process tid name start_ns duration_ns",
+        "findings": "process rule kernel cost_ns evidence advice",
         "frames": "stack depth function file line object",
     }
     for view, columns in fixed.items():
@@ -201,7 +204,7 @@ def diagnose(here, **settings):
 
 
 def test_doctor_finds_nothing_wrong(here):
-    assert diagnose(here, ACCSPY_GPU="off") == {}
+    assert set(diagnose(here, ACCSPY_GPU="off")) <= {"sampling"}  # which containers forbid
     assert "recorded a launch on stand-in, not a GPU" in here.accspy("doctor").stdout
 
 

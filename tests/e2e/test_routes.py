@@ -119,7 +119,10 @@ def symbols(here, *options):
 def test_the_shim_exports_its_wrappers_and_nothing_else(here):
     described = re.findall(r"^(\w+) @", (ROOT / "preload/cuda/calls.txt").read_text(), re.M)
     exported = symbols(here, "--defined-only")
-    others = ["dlsym", "__asan_default_options", "__tsan_default_suppressions"]
+    assert {"__nvJitLinkAddData_12_0", "__nvJitLinkComplete_13_0"} <= exported
+    exported = {re.sub(r"^__(nvJitLink\w+?)_1[23]_\d$", r"\1", name) for name in exported}
+    others = ["dlsym", "dlopen", "getenv", "InitializeInjectionNvtx2"]
+    others += ["__asan_default_options", "__tsan_default_suppressions"]
     assert {re.sub("_pt(sz|ds)$", "", name) for name in exported} == {*others, *described}
     assert {"cuLaunchKernel_ptsz", "cuMemcpyHtoD_v2_ptds", "cuMemsetD8Async_ptsz"} <= exported
 

@@ -49,6 +49,17 @@ int main(void) {
     }
     ADD(record_span, RECORD_SPAN, SPAN_JIT_COMPILE, "cache", .time = time, 7);
     ADD(record_span, RECORD_SPAN, SPAN_TRACER_WORK, "", .time = time, 7);
+    ADD(record_span, RECORD_SPAN, SPAN_DEVICE_FAULTS, "", .time = time, .faults = 3);
+    ADD(record_script_place, RECORD_SCRIPT_PLACE, 1, "f\napp.py", .line = 3);
+    for (uint32_t kind = INTERVAL_RANGE; kind < INTERVAL_KIND_END; kind++) {
+        ADD(record_interval, RECORD_BEGIN, kind, "domain\nname", .key = kind, 50);
+        ADD(record_interval, RECORD_END, kind, NULL, .key = kind);
+    }
+    for (uint32_t kind = PHASE_FIRST_LAUNCH; kind < PHASE_KIND_END; kind++) {
+        now += 200000;
+        ADD(record_phase, RECORD_PHASE, 1, NULL, .start_ticks = now - 100000, now, kind, 1, 1, .amount = 9);
+        ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = now - 100000, 0, 1}, shape);
+    }
     ADD(record_head, RECORD_STREAM_END, 1, NULL, 0);
     printf("%c%c%c", (int)(used & 255), (int)(used >> 8), 1);
     return fwrite(chunk, 1, used, stdout) != used;

@@ -17,7 +17,7 @@ VPATH := programs ../../examples ../bench
 .DELETE_ON_ERROR:
 
 required: $(addprefix $(OUT)/,transpose transpose_shared transpose_per_thread first_launch \
-	first_launch_ptx graph threads always_busy driver_api launch_loop)
+	first_launch_ptx graph threads always_busy driver_api launch_loop not_cold)
 optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12)
 .PHONY: required optional
 

@@ -21,6 +21,7 @@ union activity {
     CUpti_ActivityMemcpy6 copy;
     CUpti_ActivityMemset4 fill;
     CUpti_ActivityJit2 jit;
+    CUpti_ActivityUnifiedMemoryCounter2 counter;
     CUpti_ActivityOverhead3 overhead;
 };
 
@@ -115,6 +116,8 @@ static union activity host_activity(const struct work *w) {
             .overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,
                          CUPTI_ACTIVITY_OBJECT_THREAD, .objectId.pt.threadId = thread,
                          .start = w->start_ns, .end = w->end_ns}};
+    if (w->kind == WORK_FAULTS)
+        return (union activity){.counter = {CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, 77, w->start_ns, w->end_ns}};
     bool compiled = w->kind == WORK_COMPILE;
     return (union activity){.jit = {CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_JIT_ENTRY_PTX_TO_CUBIN,
                                     compiled ? CUPTI_ACTIVITY_JIT_OPERATION_COMPILE
@@ -180,6 +183,10 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     kinds[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count) {
     return CUPTI_SUCCESS;
 }
 

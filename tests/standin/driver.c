@@ -8,14 +8,16 @@
 #include <string.h>
 #include <time.h>
 
-enum { ENTRIES_MAX = 512, DEVICES = 2, CONTEXTS = 8, STREAMS = 256 };
+enum { ENTRIES_MAX = 512, DEVICES = 2, CONTEXTS = 8, STREAMS = 256, LONG_KERNEL_BLOCKS = 1000 };
 
 _Thread_local CUcontext standin_context;
+_Atomic bool standin_will_fault;
 
 static struct entry *entries[ENTRIES_MAX];
 static uint32_t entry_count;
 static const struct tracer *_Atomic tracer;
 static _Atomic uint32_t last_correlation;
+static _Atomic uint64_t kernels_end_ns;
 static _Thread_local const struct entry *current_entry;
 static _Thread_local uint32_t correlation;
 static _Thread_local struct CUstream_st thread_stream;
@@ -129,6 +131,7 @@ static CUresult make_context(CUcontext *made, CUcontext context, CUdevice device
         standin_pay("STANDIN_CONTEXT_MS");
         standin_pay_traced("STANDIN_TRACER_CONTEXT_MS", WORK_TRACER);
         context->device = device;
+        context->stack_bytes = 1024;
         context->generation = ++last_generation;
     }
     context->references++;
@@ -181,7 +184,30 @@ ENTRY(cuCtxGetId, , 12000, (CUcontext context, unsigned long long *id),
 ENTRY(standinUntracedReset, , 0, (CUdevice device), release_context(&contexts[device], true))
 ENTRY(cuCtxGetDevice, , 2000, (CUdevice * device),
       (*device = standin_context->device, CUDA_SUCCESS))
-ENTRY(cuCtxSynchronize, , 2000, (void), (standin_pay("STANDIN_SYNC_MS"), CUDA_SUCCESS))
+ENTRY(cuCtxGetLimit, , 3010, (size_t * bytes, CUlimit limit),
+      standin_context ? (*bytes = standin_context->stack_bytes, CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT)
+ENTRY(cuCtxSetLimit, , 3010, (CUlimit limit, size_t bytes),
+      (standin_pay("STANDIN_STACK_MS"), standin_context->stack_bytes = bytes, CUDA_SUCCESS))
+ENTRY(cuEventElapsedTime, , 2000, (float *ms, CUevent start, CUevent end), CUDA_SUCCESS)
+ENTRY(cuDeviceGetAttribute, , 2000, (int *value, CUdevice_attribute attribute, CUdevice device),
+      (*value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 100, CUDA_SUCCESS))
+
+void standin_await_kernels(void) {
+    struct timespec until = {(time_t)(kernels_end_ns / 1000000000), (long)(kernels_end_ns % 1000000000)};
+    while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, NULL) == EINTR) {
+    }
+}
+
+static CUresult synchronise(void) {
+    standin_pay("STANDIN_SYNC_MS");
+    if (atomic_exchange(&standin_will_fault, false))
+        standin_pay_traced("STANDIN_FAULTS_MS", WORK_FAULTS);
+    if (standin_is_set("STANDIN_KERNELS_TAKE_TIME"))
+        standin_await_kernels();
+    return CUDA_SUCCESS;
+}
+
+ENTRY(cuCtxSynchronize, , 2000, (void), synchronise())
 ENTRY(cuCtxSynchronize, _v2, 13000, (CUcontext context), CUDA_SUCCESS)
 ENTRIES(cuStreamSynchronize, , _ptsz, 2000, (CUstream stream), CUDA_SUCCESS)
 
@@ -246,6 +272,8 @@ CUresult standin_submit(struct work work, CUstream stream) {
         stream->capture->work[stream->capture->count++] = work;
     else if (tracer)
         tracer->on_work(&work);
+    if (work.grid[0] >= LONG_KERNEL_BLOCKS)
+        kernels_end_ns = standin_now_ns() + work.grid[0] * UINT64_C(1000);
     return CUDA_SUCCESS;
 }
 
@@ -255,6 +283,9 @@ void standin_private_launch(const char *name) {
 }
 
 static CUresult replay(CUgraph graph, CUstream stream) {
+    if (!graph->replayed)
+        standin_pay("STANDIN_REPLAY_MS");
+    graph->replayed = true;
     for (int i = 0; i < graph->count; i++)
         standin_submit(graph->work[i], stream);
     return CUDA_SUCCESS;

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MODULES = 16, FUNCTIONS = 1024, BLOCK_MAX = 1024 };
+enum { MODULES = 16, FUNCTIONS = 1024, BLOCK_MAX = 1024, DEEP_BYTES = 32768 };
 
 /* A CUkernel is the address of `as_kernel`, and a CUfunction that of `as_function`. */
 struct function {
@@ -35,6 +35,8 @@ static void load_once(_Atomic uint64_t *loaded_in, CUcontext context, const char
     if (*loaded_in & bit)
         return;
     pthread_mutex_lock(&lock);
+    if (strstr(cost, "MODULE") && standin_is_set("STANDIN_KERNELS_TAKE_TIME"))
+        standin_await_kernels();
     if (!(*loaded_in & bit))
         standin_pay(cost);
     *loaded_in |= bit;
@@ -53,7 +55,8 @@ static CUresult load_function(const struct handle *handle, CUcontext context) {
 
 /* The compiler's library comes in only if there is something to compile. */
 static CUresult compile(const char *image) {
-    if (strncmp(image, ".version", strlen(".version")) != 0)
+    bool is_wrapped_ptx = strncmp(image, "\x50\xed", 2) == 0 && standin_is_set("STANDIN_NO_CUBIN");
+    if (strncmp(image, ".version", strlen(".version")) != 0 && !is_wrapped_ptx)
         return CUDA_SUCCESS;
     if (standin_is_set("STANDIN_CACHE_MS")) {
         standin_pay_traced("STANDIN_CACHE_MS", WORK_CACHE_LOAD);
@@ -172,6 +175,10 @@ static CUresult launch(const CUlaunchConfig *c, CUfunction function) {
     struct function *kernel = HANDLE(function)->function;
     if (!kernel->launched) {
         kernel->launched = true;
+        if (strcmp(kernel->name, "deep") == 0 && standin_context->stack_bytes < DEEP_BYTES) {
+            standin_pay("STANDIN_STACK_MS");
+            standin_context->stack_bytes = DEEP_BYTES;
+        }
         standin_pay("STANDIN_FIRST_LAUNCH_MS");
         standin_pay_traced("STANDIN_TRACER_LAUNCH_MS", WORK_TRACER);
     }

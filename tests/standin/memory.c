@@ -1,9 +1,15 @@
-/* Allocation, copies and fills. No byte moves. An address says what it is in its top bits. */
+/* Allocation, copies and fills. No byte moves, though with STANDIN_TOUCH a copy writes to
+ * pageable memory. An address says what it is in its top bits. */
 #include "tests/standin/standin.h"
+
+#include <string.h>
 
 enum { KIND_SHIFT = 56, DEVICE_SHIFT = 52 };
 
 static CUresult allocate(void *address, enum memory kind) {
+    standin_pay("STANDIN_ALLOC_MS");
+    if (kind == MANAGED && standin_is_set("STANDIN_FAULTS_MS"))
+        standin_will_fault = true;
     uint64_t device = standin_context ? (uint64_t)standin_context->device : 0;
     *(CUdeviceptr *)address = (uint64_t)kind << KIND_SHIFT | device << DEVICE_SHIFT;
     return CUDA_SUCCESS;
@@ -48,6 +54,8 @@ static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream st
     if (!to || !from)
         return CUDA_ERROR_INVALID_VALUE;
     CUresult result = bytes ? standin_submit(copy_work(to, from, bytes), stream) : CUDA_SUCCESS;
+    if (kind_of(to) == PAGEABLE && standin_is_set("STANDIN_TOUCH"))
+        memset((void *)(uintptr_t)to, 1, bytes);
     standin_pay("STANDIN_COPY_MS");
     return result;
 }

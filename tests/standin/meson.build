@@ -13,3 +13,7 @@ standin_cupti = shared_library(
   'cupti', 'cupti.c', soversion: 13, link_with: standin_driver, kwargs: standin,
 )
 shared_library('nvidia-ptxjitcompiler', 'compiler.c', soversion: 1, kwargs: standin)
+
+foreach name : ['nvrtc', 'nvJitLink', 'cublas']
+  shared_library(name, 'libraries.c', soversion: 13, link_with: standin_driver, kwargs: standin)
+endforeach

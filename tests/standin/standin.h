@@ -12,7 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum work_kind { WORK_KERNEL, WORK_COPY, WORK_FILL, WORK_COMPILE, WORK_CACHE_LOAD, WORK_TRACER };
+enum work_kind { WORK_KERNEL, WORK_COPY, WORK_FILL, WORK_COMPILE, WORK_CACHE_LOAD, WORK_TRACER, WORK_FAULTS };
 enum memory { PAGEABLE, PINNED, DEVICE, MANAGED };
 
 struct work {
@@ -89,12 +89,14 @@ void standin_begin(const struct entry *entry);
 struct CUctx_st {
     int device;
     int references;
+    size_t stack_bytes;
     unsigned generation; /* new each time that the context is made */
 };
 
 struct CUgraph_st {
     struct work work[64];
     int count;
+    bool replayed;
 };
 
 struct CUstream_st {
@@ -109,6 +111,12 @@ extern _Thread_local CUcontext standin_context;
 /* Sleeps for the planted cost. With a kind of host work, tells the tracer about it. */
 void standin_pay(const char *variable);
 void standin_pay_traced(const char *variable, enum work_kind kind);
+
+/* Sleeps until the made-up end of every kernel so far. */
+void standin_await_kernels(void);
+
+/* Managed memory has been allocated, and the next wait pays for its faults. */
+extern _Atomic bool standin_will_fault;
 
 CUstream standin_stream(CUstream stream);
 CUresult standin_submit(struct work work, CUstream stream);

@@ -50,3 +50,17 @@ def capture(stream, work):
     work()
     call("cuStreamEndCapture", stream, byref(graph))
     return make("cuGraphInstantiateWithFlags", graph, 0)
+
+
+def synchronise():
+    call("cuCtxSynchronize")
+
+
+def passes(count=8):
+    """Starts the device, and yields each pass's number between its launch and its wait."""
+    start()
+    kernel = find(load(), "loop")
+    for number in range(1, count + 1):
+        launch(kernel)
+        yield number
+        synchronise()

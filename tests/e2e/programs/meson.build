@@ -24,7 +24,11 @@ executable(
 
 lenient = {'c_args': '-Wno-unused-parameter', 'override_options': debug}
 executable('steady', 'steady.c', kwargs: program + lenient)
-executable('nolocks', 'nolocks.c', override_options: debug)
+executable('annotated', 'annotated.c', override_options: debug, kwargs: program)
+executable('host_side', 'host_side.c', override_options: debug, kwargs: program)
+foreach name : ['nolocks', 'noperf']
+  executable(name, name + '.c', include_directories: root, override_options: debug)
+endforeach
 shared_module('slow_plugin', 'slow_plugin.c', override_options: debug, kwargs: program)
 shared_module('pretend_nfs', 'pretend_nfs.c', c_args: '-U_FILE_OFFSET_BITS', override_options: debug)
 shared_module('unwinding', 'unwinding.cc', dependencies: threads, override_options: debug)

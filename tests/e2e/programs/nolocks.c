@@ -1,16 +1,7 @@
 /* nolocks COMMAND...: runs it where every file lock fails, as on Lustre mounted without them. */
-#include <errno.h>
-#include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "tests/e2e/programs/filtered.h"
 
-#define LOAD(member) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, member))
-#define JUMP_IF(test, value, then, otherwise)                                                      \
-    BPF_JUMP(BPF_JMP | (test) | BPF_K, value, then, otherwise)
+#include <fcntl.h>
 
 int main(int count, char **arguments) {
     struct sock_filter filter[] = {
@@ -23,9 +14,5 @@ int main(int count, char **arguments) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOLCK),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    if (count > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)
-        execvp(arguments[1], arguments + 1);
-    return 99;
+    return run_filtered(filter, sizeof filter / sizeof *filter, count, arguments);
 }

@@ -1,0 +1,167 @@
+"""Finding the loop and its excess, in traces whose times are exact because they are made up.
+
+A program is a string: a capital is a launch of that kernel, and "." a wait, ">" a copy in, "<" a
+copy out, "+" an allocation and "-" a free. A "|" marks where a pass should be found to begin, and
+"$" where the last one ends. Each call takes 10 us, with 10 us between; each "~" adds 1 ms.
+"""
+
+import random
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from support import MS, ROOT, US, Trace
+
+CALLS = {".": "cuCtxSynchronize", "+": "cuMemAlloc", "-": "cuMemFree"}
+COPIES = {">": "h2d", "<": "d2h"}
+
+
+def rederive(build, path):
+    subprocess.run([build / "tests/unit/rederive", path], check=True)
+    return Trace(path)
+
+
+@pytest.fixture
+def analyse(build, tmp_path):
+    def run(program, *facts):
+        path = tmp_path / "t.sqlite"
+        path.unlink(missing_ok=True)
+        path.touch()
+        rederive(build, path)
+        marks, now = [], MS
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute(
+                "insert into t_process (id, complete, finished, started_unix_ns, start_ns)"
+                " values (1, 1, 1, 0, 0)"
+            )
+            db.execute("insert into t_lane (id, process, tid, graph) values (1, 1, 7, 0)")
+            for letter in set(program):
+                name = CALLS.get(letter) or COPIES.get(letter) or letter
+                db.execute("insert into t_name values (?, ?)", (ord(letter), name))
+                db.execute("insert into t_kernel (id, process, name) values (?, 1, ?)", (ord(letter), name))
+                db.execute("insert into t_shape (id, kernel) values (?1, ?1)", (ord(letter),))
+            for letter in program:
+                if letter in "|$":
+                    marks.append(now)
+                elif letter == "~":
+                    now += MS
+                else:
+                    table, column = (
+                        ("t_call", "name") if letter in CALLS
+                        else ("t_copy", "direction") if letter in COPIES
+                        else ("t_launch", "shape")
+                    )
+                    extra = (", captured", ", 0") if letter in CALLS else ("", "")
+                    db.execute(
+                        f"insert into {table} (lane, start_ns, host_ns, {column}{extra[0]})"
+                        f" values (1, ?, ?, ?{extra[1]})",
+                        (now, 10 * US, ord(letter)),
+                    )
+                    now += 20 * US
+            for fact in facts:
+                db.execute(fact)
+        return rederive(build, path), marks
+
+    return run
+
+
+def check_passes(analyse, program):
+    trace, marks = analyse(program)
+    found = trace.tuples("select iteration, start_ns, start_ns + duration_ns from iterations")
+    assert found == [(i + 1, marks[i], marks[i + 1] - 10 * US) for i in range(len(marks) - 1)]
+
+
+LAYERS = "AB" + "CDE" * 12 + "F" + "GH" * 12 + "I<."
+
+PROGRAMS = {
+    "one kernel": "+>." + "|A." * 5 + "$<",
+    "no waits": "|A" * 50 + "$.",
+    "copies in each pass": "|+>+A.-<-" * 5 + "$",
+    "layers within steps": ">>>XY" + f"|>.{LAYERS}" * 6 + "$",
+    "a model that only repeats layers": ("|A" + "BCDEFGHIJKLM" * 32 + "N<") * 5 + "$",
+    "a kernel of the loop in the set-up": "BXBYB." + "|ABC." * 6 + "$",
+    "a first pass that does more": "|AXYBZ+C." + "|ABC." * 6 + "$",
+    "a first pass that does less": "|ABC." + "|ABDC." * 6 + "$",
+    "no kernel once in a pass": "|AABB" * 7 + "$",
+    "a varying number of launches": "".join(f"|{'A' * n}." for n in (3, 9, 2, 5, 7, 4)) + "$",
+    "a log line now and then": ("|ABC." * 49 + "|ABC.") * 4 + "$",
+    "work after the loop": "|AB." * 5 + "$XYZ<",
+    "two passes": "X" + "|ABC." * 2 + "$",
+    "more passes than are stored": ">" + "|>AB.<" * 2500 + "$X<",
+    "as many, of varying length": "".join(f"|{'A' * (2 + n % 3)}." for n in range(2400, 0, -1)) + "|A.$",
+}
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_passes_are_found(analyse, name):
+    check_passes(analyse, PROGRAMS[name])
+
+
+@pytest.mark.parametrize("program", ["A", "ABCDEFG.", ">>>>....", "ABCDEFGHIJKLMNOPQRSTUVWXYZAA."])
+def test_there_is_no_loop(analyse, program):
+    assert analyse(program)[0].rows("select * from iterations") == []
+
+
+def test_passes_beyond_those_that_are_read(analyse):
+    check_passes(analyse, "|ABCDEFGHIJ." * 15_100 + "$")
+
+
+def test_random_loops_have_the_right_number_of_passes(analyse):
+    choose = random.Random(4)
+    for _ in range(40):
+        body = "".join(choose.choices("ABCDEF>+", k=choose.randrange(12))) + "G"
+        body = "".join(choose.sample(body, len(body))) + choose.choice([".", "<", "<."])
+        set_up = "".join(choose.choices("UVWXYZ>+.", k=choose.randrange(8)))
+        passes = choose.randrange(3, 19)
+        trace, _ = analyse(set_up + body * passes)
+        assert trace.column("select passes from loops") == [passes], (set_up, body)
+
+
+def test_a_gap_with_no_sample_is_unexplained_and_no_finding(analyse):
+    trace, _ = analyse("|A~~~~~B." + "|A~B." * 5)
+    assert trace.tuples("select cause, duration_ns, iteration from cold_costs") == [
+        ("unexplained", 4 * MS, 1)
+    ]
+    assert trace.tuples("select first_ns - steady_ns, steady_from from loops") == [(4 * MS, 2)]
+    assert trace.findings() == []
+
+
+def test_a_first_pass_with_more_launches_has_no_cost(analyse):
+    trace, _ = analyse("|B" + "A~" * 20 + "." + "|BA~." * 6)
+    assert trace.rows("select * from cold_costs") == []
+
+
+def test_threads_that_overlap_count_once(analyse):
+    trace, _ = analyse(
+        "A",
+        "insert into t_phase (process, tid, kind, start_ns, duration_ns) values"
+        " (1, 7, 'driver_init', 100, 500), (1, 8, 'driver_init', 300, 400)",
+    )
+    assert trace.tuples("select sum(duration_ns), sum(wall_ns) from cold_costs") == [(900, 600)]
+
+
+RECORDED = {
+    "conv": ("library_init", "cuDNN"),
+    "jax": ("runtime_compile", "JAX_COMPILATION_CACHE_DIR"),
+    "triton": ("runtime_compile", "TRITON_CACHE_DIR"),
+    "cupy": ("runtime_compile", "CUPY_CACHE_DIR"),
+    "openacc": ("first_touch", "67.1 MB"),
+}
+
+
+@pytest.mark.parametrize("name", RECORDED)
+def test_a_trace_from_a_real_gpu_is_explained(build, tmp_path, monkeypatch, name):
+    """scripts/first_pass.py --traces recorded these, with what each program printed."""
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from timed_runs import TimedRun
+
+    subprocess.run(["tar", "xf", ROOT / "tests/recorded.tar.xz", "-C", tmp_path], check=True)
+    trace = rederive(build, tmp_path / f"{name}.sqlite")
+    trace.check()
+    run = TimedRun((tmp_path / f"{name}.txt").read_text(), trace.path)
+    assert 0.95 <= run.covered_ms("cold_costs where cause != 'unexplained'") / run.excess_ms() <= 1.05
+    assert trace.value("select passes from loops") == len(run.passes_ms)
+    rule, words = RECORDED[name]
+    assert any(f.rule == rule and words in f.advice for f in trace.findings()[:2])
