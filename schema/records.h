@@ -275,9 +275,12 @@ enum interval_kind {
     INTERVAL_KIND_END,
 };
 
-enum { END_AT_LOOKUP = 1 }; /* flag: seen by a dlsym in that library, and so probably soon after the true end */
+enum {
+    END_AT_LOOKUP = 1
+}; /* flag: seen by a dlsym in that library, and so probably soon after the true end */
 
-/* RECORD_BEGIN and RECORD_END. `id` is an interval_kind, and an end has the key of its beginning. */
+/* RECORD_BEGIN and RECORD_END. `id` is an interval_kind, and an end has the key of its beginning.
+ */
 struct record_interval {
     struct record_head head;
     uint64_t key;

@@ -40,11 +40,16 @@ def run_once(options: argparse.Namespace, workload: str, traces: Path) -> list[f
 
 
 def judge(options: argparse.Namespace, workload: str, traces: Path) -> bool:
-    excess, shares, without, found = zip(*(run_once(options, workload, traces) for _ in range(options.runs)))
+    excess, shares, without, found = zip(
+        *(run_once(options, workload, traces) for _ in range(options.runs))
+    )
     share = statistics.median(shares)
     good = share >= 0.95 and max(shares) <= 1.05 and all(found)
-    print(f"| {workload} | {statistics.median(excess):.0f} | {share:.1%} | {min(shares):.1%} to {max(shares):.1%} | "
-          f"{statistics.median(without):.0%} | {'yes' if all(found) else 'no'} | {'ok' if good else 'MISSED'} |", flush=True)
+    print(
+        f"| {workload} | {statistics.median(excess):.0f} | {share:.1%} | {min(shares):.1%} to {max(shares):.1%} | "
+        f"{statistics.median(without):.0%} | {'yes' if all(found) else 'no'} | {'ok' if good else 'MISSED'} |",
+        flush=True,
+    )
     return good
 
 
@@ -52,8 +57,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload", nargs="*", help=f"only these, of {', '.join(WORKLOADS)}")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--programs", type=Path, default=ROOT / "build/gpu",
-                        help="where tests/gpu/Makefile put transpose_acc")
+    parser.add_argument(
+        "--programs",
+        type=Path,
+        default=ROOT / "build/gpu",
+        help="where tests/gpu/Makefile put transpose_acc",
+    )
     parser.add_argument("--traces", type=Path, help="a folder in which to keep the traces")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()

@@ -41,8 +41,10 @@ def run_once(options: argparse.Namespace, cause: str, name: str, *arguments: str
 
 def judge(options: argparse.Namespace, cause: str) -> bool:
     fixed = run_once(options, cause, f"{cause}-fixed", "--fix")
-    left = fixed.rows("select total(duration_ns) / 1e6 from cold_costs"
-                      " where iteration not null and cause = ?", cause)[0][0]
+    left = fixed.rows(
+        "select total(duration_ns) / 1e6 from cold_costs where iteration not null and cause = ?",
+        cause,
+    )[0][0]
     rules, found, own = set(), [], []
     for _ in range(options.runs):
         slow = run_once(options, cause, cause)
@@ -53,8 +55,11 @@ def judge(options: argparse.Namespace, cause: str) -> bool:
     error = statistics.median(a / b for a, b in zip(found, own)) - 1
     own_ms = statistics.median(own)
     good = rules == {cause} and abs(error) <= TOLERANCE and left < own_ms / 100
-    print(f"| `{cause}` | `{', '.join(sorted(rules))}` | {statistics.median(found):.2f} | "
-          f"{own_ms:.2f} | {error:+.0%} | {left:.2f} | {'ok' if good else 'MISSED'} |", flush=True)
+    print(
+        f"| `{cause}` | `{', '.join(sorted(rules))}` | {statistics.median(found):.2f} | "
+        f"{own_ms:.2f} | {error:+.0%} | {left:.2f} | {'ok' if good else 'MISSED'} |",
+        flush=True,
+    )
     return good
 
 

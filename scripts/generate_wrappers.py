@@ -13,7 +13,14 @@ from pathlib import Path
 
 STREAM_SUFFIXES = ("_ptsz", "_ptds")
 PER_THREAD_SINCE = 7000
-OTHER_EXPORTS = ("dlsym", "dlopen", "getenv", "InitializeInjectionNvtx2", "__asan_default_options", "__tsan_default_suppressions")
+OTHER_EXPORTS = (
+    "dlsym",
+    "dlopen",
+    "getenv",
+    "InitializeInjectionNvtx2",
+    "__asan_default_options",
+    "__tsan_default_suppressions",
+)
 
 
 @dataclass

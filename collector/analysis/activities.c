@@ -3,8 +3,10 @@
 #include <fnmatch.h>
 #include <stddef.h>
 
-#define LIBRARY(name, object) {name, "library_init", "process", object}
-#define COMPILER(name, ...) {name, "runtime_compile", "shape", __VA_ARGS__}
+#define LIBRARY(name, object)                                                                      \
+    { name, "library_init", "process", object }
+#define COMPILER(name, ...)                                                                        \
+    { name, "runtime_compile", "shape", __VA_ARGS__ }
 
 static const struct activity activities[] = {
     LIBRARY("cuBLAS", "*/libcublas*"),
@@ -29,7 +31,8 @@ static const struct activity activities[] = {
 
 static const struct activity tuners[] = {
     {.file = "*/triton/runtime/autotuner.py", .function = "*_bench"},
-    {.file = "*/torch/_inductor/runtime/triton_heuristics.py", .function = "*benchmark_all_configs"},
+    {.file = "*/torch/_inductor/runtime/triton_heuristics.py",
+     .function = "*benchmark_all_configs"},
     {.function = "cudnnFind*"},
     {.function = "*at::native::*try_plans*"},
     {.function = "*at::native::*get_plans_from_find*"},
@@ -38,8 +41,25 @@ static const struct activity tuners[] = {
 };
 
 static const char *const compilers[] = {
-    "ptxas*", "nvcc", "cicc", "nvlink", "fatbinary", "cudafe++", "cc",  "c++", "gcc*",   "g++*",
-    "cc1*",   "clang*", "llc", "ld", "ld.*", "collect2", "x86_64-linux-g*", "ninja", NULL,
+    "ptxas*",
+    "nvcc",
+    "cicc",
+    "nvlink",
+    "fatbinary",
+    "cudafe++",
+    "cc",
+    "c++",
+    "gcc*",
+    "g++*",
+    "cc1*",
+    "clang*",
+    "llc",
+    "ld",
+    "ld.*",
+    "collect2",
+    "x86_64-linux-g*",
+    "ninja",
+    NULL,
 };
 
 static bool fits(const char *text, const char *pattern) {

@@ -42,7 +42,8 @@ static char *list_parts(const struct finding *finding, bool by_subject) {
     qsort(parts, count, sizeof *parts, by_time);
     char *text = xstrdup("");
     for (size_t i = 0; i < count && i < PARTS_SHOWN; i++)
-        text = reconcat(text, text, i ? ", " : "", parts[i].name, " ", figure_time(parts[i].ns).text, NULL);
+        text = reconcat(text, text, i ? ", " : "", parts[i].name, " ",
+                        figure_time(parts[i].ns).text, NULL);
     free(parts);
     return reconcat(text, text, count > PARTS_SHOWN ? " and more" : "", NULL);
 }
@@ -65,23 +66,28 @@ static bool fact_is(struct analysis *analysis, const char *key, const char *valu
 }
 
 static bool is_in(struct analysis *analysis, const struct finding *finding, const char *object) {
-    sqlite3_stmt *row = db_query(analysis->db,
-                                 "SELECT 1 FROM frames WHERE stack = ? AND coalesce(object, file) GLOB :pattern",
-                                 INTS(finding->largest->stack), TEXTS(object));
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT 1 FROM frames WHERE stack = ? AND coalesce(object, file) GLOB :pattern",
+                 INTS(finding->largest->stack), TEXTS(object));
     bool found = db_next(analysis->db, row);
     sqlite3_reset(row);
     return found;
 }
 
 static struct advice for_start_up(struct analysis *analysis, const struct finding *finding) {
-    if (strcmp(finding->rule, "context_create") == 0 && fact_is(analysis, "module_loading", "eager"))
+    if (strcmp(finding->rule, "context_create") == 0 &&
+        fact_is(analysis, "module_loading", "eager"))
         return (struct advice){
-            concat(finding->largest->evidence, ", and with eager loading brought in every module", NULL),
-            xstrdup("Unless the program uses most of its kernels, set CUDA_MODULE_LOADING=LAZY."), true};
+            concat(finding->largest->evidence, ", and with eager loading brought in every module",
+                   NULL),
+            xstrdup("Unless the program uses most of its kernels, set CUDA_MODULE_LOADING=LAZY."),
+            true};
     return as_measured(finding,
                        xstrdup(finding->in_pass
                                    ? "Start the device " EARLY ", for example with cudaFree(0)."
-                                   : "Every process pays this. Keep one process running, or start the device on a thread while the program reads its input."),
+                                   : "Every process pays this. Keep one process running, or start "
+                                     "the device on a thread while the program reads its input."),
                        false);
 }
 
@@ -89,10 +95,17 @@ static struct advice for_loads(struct analysis *analysis, const struct finding *
     int64_t id = finding->largest->kernel;
     const char *kernel = id == UNKNOWN ? "the module's kernel" : name_of_kernel(analysis, id);
     bool several = finding->kernel_count > 1;
-    char *lead = several ? string_format("first launches of %zu kernels, led by %s", finding->kernel_count, kernel)
+    char *lead = several ? string_format("first launches of %zu kernels, led by %s",
+                                         finding->kernel_count, kernel)
                          : concat("first launch of ", kernel, NULL);
-    char *fix = several ? xstrdup("Run one pass " EARLY ". Warming up with another kernel loads only that kernel and its module.")
-                        : concat("Launch ", kernel, " once " EARLY ". Another kernel of the same module would take only the module_load away.", NULL);
+    char *fix =
+        several
+            ? xstrdup("Run one pass " EARLY
+                      ". Warming up with another kernel loads only that kernel and its module.")
+            : concat("Launch ", kernel,
+                     " once " EARLY
+                     ". Another kernel of the same module would take only the module_load away.",
+                     NULL);
     return (struct advice){with_parts(lead, finding, false), fix};
 }
 
@@ -104,7 +117,8 @@ static char *cache_fix(struct analysis *analysis) {
     if (fact_is(analysis, "jit_cache", "too small"))
         return xstrdup("set CUDA_CACHE_MAXSIZE=4294967296");
     const char *path = analysis_fact(analysis, "jit_cache_path");
-    return concat("keep the cache (CUDA_CACHE_PATH", path ? ", now " : "", path ? path : "", ") between runs", NULL);
+    return concat("keep the cache (CUDA_CACHE_PATH", path ? ", now " : "", path ? path : "",
+                  ") between runs", NULL);
 }
 
 /* PTX that a library or GCC's OpenACC runtime makes, with no way to ask it for a cubin. */
@@ -112,26 +126,32 @@ static struct advice for_others_ptx(struct analysis *analysis, const struct find
     if (strcmp(finding->rule, "jit_compile") != 0)
         return as_measured(finding, xstrdup("Run one pass " EARLY "."), false);
     char *fix = cache_fix(analysis);
-    return as_measured(finding, reconcat(fix, "This code comes only as PTX, so ", fix, ".", NULL), true);
+    return as_measured(finding, reconcat(fix, "This code comes only as PTX, so ", fix, ".", NULL),
+                       true);
 }
 
 static struct advice for_jit(struct analysis *analysis, const struct finding *finding) {
     int64_t module = finding->largest->module;
-    const char *needed = analysis_text(analysis, "SELECT substr(value, 4) FROM t_fact WHERE process = ? AND key GLOB 'architecture_*'", analysis->process);
+    const char *needed = analysis_text(
+        analysis,
+        "SELECT substr(value, 4) FROM t_fact WHERE process = ? AND key GLOB 'architecture_*'",
+        analysis->process);
     const char *image = analysis_text(analysis, "SELECT image FROM t_module WHERE id = ?", module);
     const char *path = analysis_text(analysis, "SELECT object FROM t_module WHERE id = ?", module);
     needed = needed ? needed : "XX";
     char *fix;
     if (fact_is(analysis, "CUDA_FORCE_PTX_JIT", "1"))
         fix = xstrdup("Unset CUDA_FORCE_PTX_JIT");
-    else if (is_in(analysis, finding, "*/libgomp*") || (!path && stack_facts_of(analysis, finding->largest->stack)->activity))
+    else if (is_in(analysis, finding, "*/libgomp*") ||
+             (!path && stack_facts_of(analysis, finding->largest->stack)->activity))
         return for_others_ptx(analysis, finding);
     else if (!image || strcmp(image, "fatbin") != 0)
         fix = string_format("Load a cubin for sm_%s in place of the PTX", needed);
     else if (path && strcmp(role_of_frame((struct place){.object = path}, NULL), "user") != 0)
         fix = string_format("Install a build of %s that has sm_%s code", finding->subject, needed);
     else
-        fix = string_format("Build %s with -gencode arch=compute_%s,code=sm_%s", finding->subject, needed, needed);
+        fix = string_format("Build %s with -gencode arch=compute_%s,code=sm_%s", finding->subject,
+                            needed, needed);
     if (strcmp(finding->rule, "jit_compile") == 0) {
         char *other = cache_fix(analysis);
         fix = reconcat(fix, fix, ", or ", other, NULL);
@@ -147,100 +167,158 @@ static struct advice for_compile(struct analysis *analysis, const struct finding
         const char *fix;
     } caches[] = {
         {"Triton", "*/triton/*", "Keep TRITON_CACHE_DIR (by default ~/.triton/cache) between runs"},
-        {"XLA", "*/jax/*", "Set JAX_COMPILATION_CACHE_DIR and JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0"},
+        {"XLA", "*/jax/*",
+         "Set JAX_COMPILATION_CACHE_DIR and JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0"},
         {"Inductor", "*/torch/_inductor/*", "Keep TORCHINDUCTOR_CACHE_DIR between runs"},
         {"CuPy", "*/cupy*", "Keep CUPY_CACHE_DIR (by default ~/.cupy/kernel_cache) between runs"},
         {"Numba", "*/numba/*", "Pass cache=True to the jit decorator"},
     };
-    char *evidence = concat(finding->subject ? finding->subject : "a compiler", " compiled code at run time; most: ", finding->largest->evidence, NULL);
+    char *evidence = concat(finding->subject ? finding->subject : "a compiler",
+                            " compiled code at run time; most: ", finding->largest->evidence, NULL);
     for (size_t i = 0; i < sizeof caches / sizeof *caches; i++)
-        if ((finding->subject && strcmp(finding->subject, caches[i].compiler) == 0) || is_in(analysis, finding, caches[i].frame))
-            return (struct advice){evidence, concat(caches[i].fix, finding->in_pass ? ", or call it once with each shape " EARLY : "", ".", NULL), true};
-    return (struct advice){evidence, concat("Save the compiled code, and load that on later runs", finding->in_pass ? ", or compile " EARLY : "", ".", NULL), true};
+        if ((finding->subject && strcmp(finding->subject, caches[i].compiler) == 0) ||
+            is_in(analysis, finding, caches[i].frame))
+            return (struct advice){
+                evidence,
+                concat(caches[i].fix,
+                       finding->in_pass ? ", or call it once with each shape " EARLY : "", ".",
+                       NULL),
+                true};
+    return (struct advice){evidence,
+                           concat("Save the compiled code, and load that on later runs",
+                                  finding->in_pass ? ", or compile " EARLY : "", ".", NULL),
+                           true};
 }
 
 static struct advice for_library_load(struct analysis *analysis, const struct finding *finding) {
     (void)analysis;
-    return (struct advice){with_parts(xstrdup("dlopen"), finding, true),
-                           concat("Load ", finding->largest->subject, " " EARLY ": link to it, open it, or make the call that needs it.", NULL)};
+    return (struct advice){
+        with_parts(xstrdup("dlopen"), finding, true),
+        concat("Load ", finding->largest->subject,
+               " " EARLY ": link to it, open it, or make the call that needs it.", NULL)};
 }
 
 static struct advice for_library_init(struct analysis *analysis, const struct finding *finding) {
     (void)analysis;
-    return (struct advice){with_parts(concat("first use of ", finding->subject, NULL), finding, false),
-                           concat("Call ", finding->subject, " once with each shape " EARLY ", and keep its handles and plans.", NULL)};
+    return (struct advice){
+        with_parts(concat("first use of ", finding->subject, NULL), finding, false),
+        concat("Call ", finding->subject,
+               " once with each shape " EARLY ", and keep its handles and plans.", NULL)};
 }
 
 static struct advice for_local_memory(struct analysis *analysis, const struct finding *finding) {
     (void)analysis;
     return as_measured(finding,
-                       string_format("Call cudaDeviceSetLimit(cudaLimitStackSize, %lld) " EARLY ". Only smaller local arrays give the memory back.",
-                                     (long long)finding->largest->amount), false);
+                       string_format("Call cudaDeviceSetLimit(cudaLimitStackSize, %lld) " EARLY
+                                     ". Only smaller local arrays give the memory back.",
+                                     (long long)finding->largest->amount),
+                       false);
 }
 
 static struct advice for_printf(struct analysis *analysis, const struct finding *finding) {
-    return as_measured(finding, concat("Take printf and malloc out of ", name_of_kernel(analysis, finding->largest->kernel), ", or launch it once " EARLY ".", NULL), true);
+    return as_measured(finding,
+                       concat("Take printf and malloc out of ",
+                              name_of_kernel(analysis, finding->largest->kernel),
+                              ", or launch it once " EARLY ".", NULL),
+                       true);
 }
 
 static struct advice for_first_touch(struct analysis *analysis, const struct finding *finding) {
     (void)analysis;
-    return as_measured(finding, concat("Write to the ", figure_bytes(finding->largest->amount).text,
-                       " host buffer of this copy " EARLY ", or pin it, and then reuse it. Each new buffer pays again.", NULL), false);
+    return as_measured(finding,
+                       concat("Write to the ", figure_bytes(finding->largest->amount).text,
+                              " host buffer of this copy " EARLY
+                              ", or pin it, and then reuse it. Each new buffer pays again.",
+                              NULL),
+                       false);
 }
 
 static struct advice for_managed(struct analysis *analysis, const struct finding *finding) {
-    return as_measured(finding, concat("Move the data with cudaMemPrefetchAsync before ", name_of_kernel(analysis, finding->largest->kernel), " first runs.", NULL), false);
+    return as_measured(finding,
+                       concat("Move the data with cudaMemPrefetchAsync before ",
+                              name_of_kernel(analysis, finding->largest->kernel), " first runs.",
+                              NULL),
+                       false);
 }
 
 static struct advice for_pool(struct analysis *analysis, const struct finding *finding) {
-    const char *fix = is_in(analysis, finding, "*/libc10_cuda*") ? "Run one pass with the largest shapes " EARLY ", and don't call empty_cache()."
-                      : strstr(finding->subject, "pool") ? "Allocate and free that much " EARLY ", and raise the pool's cudaMemPoolAttrReleaseThreshold."
-                                                         : "Allocate it " EARLY ", and keep it.";
-    return (struct advice){string_format("%zu %s of %s, %s in all, that later passes don't pay for", finding->cost_count,
-                                         finding->cost_count == 1 ? "allocation" : "allocations", finding->subject, figure_bytes(finding->amount).text),
+    const char *fix = is_in(analysis, finding, "*/libc10_cuda*")
+                          ? "Run one pass with the largest shapes " EARLY
+                            ", and don't call empty_cache()."
+                      : strstr(finding->subject, "pool")
+                          ? "Allocate and free that much " EARLY
+                            ", and raise the pool's cudaMemPoolAttrReleaseThreshold."
+                          : "Allocate it " EARLY ", and keep it.";
+    return (struct advice){string_format("%zu %s of %s, %s in all, that later passes don't pay for",
+                                         finding->cost_count,
+                                         finding->cost_count == 1 ? "allocation" : "allocations",
+                                         finding->subject, figure_bytes(finding->amount).text),
                            xstrdup(fix)};
 }
 
 static struct advice for_graph(struct analysis *analysis, const struct finding *finding) {
     (void)analysis;
     return (struct advice){with_parts(xstrdup("preparing graphs"), finding, true),
-                           xstrdup("Instantiate the graph and replay it once " EARLY ". To change it, use cudaGraphExecUpdate.")};
+                           xstrdup("Instantiate the graph and replay it once " EARLY
+                                   ". To change it, use cudaGraphExecUpdate.")};
 }
 
 static struct advice for_blocked(struct analysis *analysis, const struct finding *finding) {
-    return as_measured(finding, concat("Launch ", name_of_kernel(analysis, finding->largest->kernel), " once, or call cudaFuncGetAttributes on it, before ",
-                       finding->largest->subject, " starts.", NULL), true);
+    return as_measured(finding,
+                       concat("Launch ", name_of_kernel(analysis, finding->largest->kernel),
+                              " once, or call cudaFuncGetAttributes on it, before ",
+                              finding->largest->subject, " starts.", NULL),
+                       true);
 }
 
 static struct advice for_autotune(struct analysis *analysis, const struct finding *finding) {
-    const char *fix = is_in(analysis, finding, "*/triton/*") ? "Set TRITON_CACHE_AUTOTUNING=1, or give the kernel one config."
-                      : is_in(analysis, finding, "*/libtorch_cuda*") ? "Set torch.backends.cudnn.benchmark = False, or run each shape once " EARLY "."
-                                                                    : "Store the winning choice and reuse it, or tune " EARLY ".";
+    const char *fix =
+        is_in(analysis, finding, "*/triton/*")
+            ? "Set TRITON_CACHE_AUTOTUNING=1, or give the kernel one config."
+        : is_in(analysis, finding, "*/libtorch_cuda*")
+            ? "Set torch.backends.cudnn.benchmark = False, or run each shape once " EARLY "."
+            : "Store the winning choice and reuse it, or tune " EARLY ".";
     return as_measured(finding, xstrdup(fix), true);
 }
 
 static struct advice for_host_work(struct analysis *analysis, const struct finding *finding) {
     const struct cost *largest = finding->largest;
     const struct stack_facts *facts = stack_facts_of(analysis, largest->stack);
-    char *evidence = string_format("%s samples in %s; most: %.*s", figure_count(finding->samples).text, finding->subject,
-                                   (int)(strrchr(largest->evidence, ':') - largest->evidence), largest->evidence);
+    char *evidence = string_format(
+        "%s samples in %s; most: %.*s", figure_count(finding->samples).text, finding->subject,
+        (int)(strrchr(largest->evidence, ':') - largest->evidence), largest->evidence);
     if (strcmp(largest->scope, "machine") == 0)
-        return (struct advice){evidence, xstrdup("Put the files on a faster disk, or read them once beforehand, so that they are in the page cache."), true};
+        return (struct advice){evidence,
+                               xstrdup("Put the files on a faster disk, or read them once "
+                                       "beforehand, so that they are in the page cache."),
+                               true};
     if (facts->activity)
-        return (struct advice){evidence, xstrdup("Import those modules at the top of the program, or run one pass " EARLY ".")};
+        return (struct advice){
+            evidence,
+            xstrdup("Import those modules at the top of the program, or run one pass " EARLY ".")};
     if (facts->is_users && facts->function)
-        return (struct advice){evidence, concat("Do the one-time work of ", facts->function, " " EARLY ".", NULL)};
+        return (struct advice){
+            evidence, concat("Do the one-time work of ", facts->function, " " EARLY ".", NULL)};
     return (struct advice){evidence, xstrdup("Run one pass " EARLY ".")};
 }
 
 static struct advice for_late(struct analysis *analysis, const struct finding *finding) {
     const struct loop *loop = &analysis->loop;
     const struct cost *first = finding->costs[0];
-    char *lead = string_format("at %s, %s %s, when the loop had been steady", figure_time(first->start_ns).text,
-                               finding->pass ? "in pass" : first->start_ns < loop->passes[loop->count - 1].end_ns ? "between two passes after pass" : "after pass",
-                               figure_count((int64_t)(finding->pass ? finding->pass : first->start_ns < loop->passes[loop->count - 1].end_ns ? loop->steady_from : loop->count)).text);
-    return (struct advice){with_parts(lead, finding, false),
-                           xstrdup("Add this shape or code path to the warm-up, or pad inputs to shapes that it has. accspy check --no-cold-after catches the next one.")};
+    char *lead = string_format(
+        "at %s, %s %s, when the loop had been steady", figure_time(first->start_ns).text,
+        finding->pass                                            ? "in pass"
+        : first->start_ns < loop->passes[loop->count - 1].end_ns ? "between two passes after pass"
+                                                                 : "after pass",
+        figure_count((int64_t)(finding->pass ? finding->pass
+                               : first->start_ns < loop->passes[loop->count - 1].end_ns
+                                   ? loop->steady_from
+                                   : loop->count))
+            .text);
+    return (struct advice){
+        with_parts(lead, finding, false),
+        xstrdup("Add this shape or code path to the warm-up, or pad inputs to shapes that it has. "
+                "accspy check --no-cold-after catches the next one.")};
 }
 
 struct advice advice_for(struct analysis *analysis, const struct finding *finding) {

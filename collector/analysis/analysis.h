@@ -28,7 +28,7 @@ struct cost {
     const char *subject; /* the library, compiler or memory that it is about, or NULL */
     char *evidence;
     bool is_inferred;
-    bool is_gap; /* host time between calls, which the device's work may have hidden */
+    bool is_gap;      /* host time between calls, which the device's work may have hidden */
     bool reads_image; /* which takes longer if that is PTX */
     int64_t tid;
     int64_t start_ns;
@@ -68,13 +68,13 @@ struct pass {
 struct loop {
     struct pass *passes;
     size_t count;
-    const char *range_name;  /* NULL if it was found from the launches */
-    bool is_main;            /* it has most of the launches */
-    bool first_is_warm_up;   /* pass 1 is a call of its own, from another line */
-    size_t reference;        /* a typical steady pass, from 0 */
-    int64_t steady_ns;       /* what that takes */
+    const char *range_name; /* NULL if it was found from the launches */
+    bool is_main;           /* it has most of the launches */
+    bool first_is_warm_up;  /* pass 1 is a call of its own, from another line */
+    size_t reference;       /* a typical steady pass, from 0 */
+    int64_t steady_ns;      /* what that takes */
     int64_t slowest_usual_ns;
-    size_t steady_from;      /* from 1, or 0 if it never settles */
+    size_t steady_from;         /* from 1, or 0 if it never settles */
     const struct event *anchor; /* by which the view finds the later passes */
     size_t anchor_stride;
     int64_t anchor_lead; /* -1 if a pass begins just after its anchor */

@@ -75,10 +75,10 @@ void copy_faults_explain(struct analysis *analysis) {
     size_t count = 0;
     struct keymap groups = KEYMAP_OF(struct alike);
     bool *has_faults = xcalloc(analysis->event_count + 1, sizeof *has_faults);
-    sqlite3_stmt *row = db_query(
-        analysis->db,
-        "SELECT start_ns, amount, coalesce(extent, 0) FROM t_phase WHERE process = ? AND kind = 'first_touch'",
-        INTS(analysis->process), NULL);
+    sqlite3_stmt *row = db_query(analysis->db,
+                                 "SELECT start_ns, amount, coalesce(extent, 0) FROM t_phase WHERE "
+                                 "process = ? AND kind = 'first_touch'",
+                                 INTS(analysis->process), NULL);
     while (db_next(analysis->db, row)) {
         size_t at = timeline_find(analysis, db_int(row, 0));
         if (at == analysis->event_count || !analysis->events[at].is_pageable ||

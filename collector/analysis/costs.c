@@ -71,7 +71,8 @@ void costs_settle(struct analysis *analysis) {
     remove_overlaps(analysis);
     qsort(analysis->costs, analysis->cost_count, sizeof *analysis->costs, by_start);
     int64_t covered_ns = INT64_MIN;
-    for (struct cost *cost = analysis->costs; cost < analysis->costs + analysis->cost_count; cost++) {
+    for (struct cost *cost = analysis->costs; cost < analysis->costs + analysis->cost_count;
+         cost++) {
         int64_t end_ns = cost->start_ns + cost->duration_ns;
         cost->wall_ns = max_ns(end_ns - max_ns(cost->start_ns, covered_ns), 0);
         covered_ns = max_ns(covered_ns, end_ns);
@@ -91,15 +92,18 @@ size_t costs_find(const struct analysis *analysis, int64_t ns) {
 }
 
 void costs_store(struct analysis *analysis) {
-    db_run(analysis->db, "DELETE FROM t_cold_cost WHERE process = ?", INTS(analysis->process), NULL);
-    for (const struct cost *c = analysis->costs; c && c < analysis->costs + analysis->cost_count; c++)
-        db_run(analysis->db,
-               "INSERT INTO t_cold_cost VALUES (?, ?, :cause, ?, ?, ?, ?, :basis, :scope, :evidence,"
-               " ?, :subject, ?, ?, ?)",
-               INTS(analysis->process, c->tid, c->start_ns, c->duration_ns, c->kernel, c->module,
-                    c->stack, c->samples, id_or_unknown((int64_t)c->pass), c->wall_ns),
-               TEXTS(c->cause, c->is_inferred ? "inferred" : "measured", c->scope, c->evidence,
-                     c->subject));
+    db_run(analysis->db, "DELETE FROM t_cold_cost WHERE process = ?", INTS(analysis->process),
+           NULL);
+    for (const struct cost *c = analysis->costs; c && c < analysis->costs + analysis->cost_count;
+         c++)
+        db_run(
+            analysis->db,
+            "INSERT INTO t_cold_cost VALUES (?, ?, :cause, ?, ?, ?, ?, :basis, :scope, :evidence,"
+            " ?, :subject, ?, ?, ?)",
+            INTS(analysis->process, c->tid, c->start_ns, c->duration_ns, c->kernel, c->module,
+                 c->stack, c->samples, id_or_unknown((int64_t)c->pass), c->wall_ns),
+            TEXTS(c->cause, c->is_inferred ? "inferred" : "measured", c->scope, c->evidence,
+                  c->subject));
 }
 
 static const char *first_text(struct analysis *analysis, sqlite3_stmt *row) {
@@ -114,7 +118,8 @@ const char *analysis_text(struct analysis *analysis, const char *sql, int64_t pa
 
 const char *analysis_fact(struct analysis *analysis, const char *key) {
     return first_text(analysis,
-                      db_query(analysis->db, "SELECT value FROM t_fact WHERE process = ? AND key = :key",
+                      db_query(analysis->db,
+                               "SELECT value FROM t_fact WHERE process = ? AND key = :key",
                                INTS(analysis->process), TEXTS(key)));
 }
 

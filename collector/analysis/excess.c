@@ -22,8 +22,8 @@ static bool is_explained(struct analysis *analysis, const struct event *event) {
            event->end_ns - event->start_ns;
 }
 
-static struct cost cost_of_call(struct analysis *analysis, const struct event *event, const char *cause,
-                                const char *scope) {
+static struct cost cost_of_call(struct analysis *analysis, const struct event *event,
+                                const char *cause, const char *scope) {
     struct cost cost = cost_of(cause, scope, event->tid, event->start_ns, event->end_ns);
     cost.duration_ns = net_ns(analysis, event);
     cost.stack = event->stack;
@@ -57,12 +57,14 @@ static void explain_extra(struct analysis *analysis, const struct event *event, 
     if (cost.stack == UNKNOWN && look && stack_facts_of(analysis, look->stack)->is_script)
         cost.stack = look->stack;
     bool is_named = gaps_name_work(analysis, cost.stack, &cost);
-    if (event->class == OP_KERNEL || (is_named && cost_is(&cost, "library_init") && event->waits && !in_pass))
+    if (event->class == OP_KERNEL ||
+        (is_named && cost_is(&cost, "library_init") && event->waits && !in_pass))
         return;
     const char *name = name_of_call(analysis, event->name);
     if (is_named) {
         cost.is_inferred = true;
-        costs_add(analysis, cost, "%s made a call that steady passes don't: %s", cost.subject ? cost.subject : "a tuner", name);
+        costs_add(analysis, cost, "%s made a call that steady passes don't: %s",
+                  cost.subject ? cost.subject : "a tuner", name);
     } else if (event->class > OP_WAIT && (in_pass || event->class == OP_OTHER)) {
         cost = cost_of_call(analysis, event, "driver_setup", "process");
         cost.subject = name;
@@ -71,7 +73,8 @@ static void explain_extra(struct analysis *analysis, const struct event *event, 
 }
 
 /* A wait says how long the device took, and an excess there may be the data's doing. */
-static void explain_slower(struct analysis *analysis, const struct event *event, const struct event *usual) {
+static void explain_slower(struct analysis *analysis, const struct event *event,
+                           const struct event *usual) {
     int64_t usual_ns = max_ns(net_ns(analysis, usual), 1);
     if (event->waits || event->size != usual->size || is_explained(analysis, event) ||
         net_ns(analysis, event) - usual_ns < max_ns(usual_ns, 5 * SMALLEST_CALL_NS))
@@ -92,7 +95,8 @@ static void explain_slower(struct analysis *analysis, const struct event *event,
 /* For each of a pass's events, the steady pass's that it stands for. Going backwards leaves trials
  * unmatched, and not the launch that they chose. A call that the pass has too few of is skipped
  * unless it is next in turn, as a distant match would throw out everything between. */
-static ptrdiff_t *match_events(const struct analysis *analysis, const struct pass *pass, const struct pass *steady) {
+static ptrdiff_t *match_events(const struct analysis *analysis, const struct pass *pass,
+                               const struct pass *steady) {
     const struct event *events = analysis->events;
     ptrdiff_t *matches = xmalloc((pass->end - pass->first + 1) * sizeof *matches);
     ptrdiff_t *spare = xcalloc(analysis->key_count, sizeof *spare);
@@ -143,7 +147,8 @@ static void find_timed_trials(struct analysis *analysis, size_t first, size_t en
 }
 
 /* All of a run of trials is autotuning, except for what was measured as something else. */
-static void add_trials(struct analysis *analysis, const struct event *first, const struct event *end) {
+static void add_trials(struct analysis *analysis, const struct event *first,
+                       const struct event *end) {
     int64_t launches = 0;
     int64_t stack = UNKNOWN;
     int64_t kernel = UNKNOWN;
@@ -161,7 +166,8 @@ static void add_trials(struct analysis *analysis, const struct event *first, con
         cost.stack = stack;
         const struct activity *activity = stack_facts_of(analysis, stack)->activity;
         cost.subject = activity ? activity->name : NULL;
-        costs_add(analysis, cost, "%s timed trial launches that later passes don't repeat", figure_count(launches).text);
+        costs_add(analysis, cost, "%s timed trial launches that later passes don't repeat",
+                  figure_count(launches).text);
     }
 }
 
@@ -171,7 +177,8 @@ static void explain_trials(struct analysis *analysis) {
     struct event *events = analysis->events;
     for (size_t first = 0, end; first < analysis->event_count; first = end) {
         for (end = first + 1; events[first].is_trial && end < analysis->event_count &&
-                              events[end].is_trial && events[end].start_ns - events[end - 1].end_ns < 5 * MS_NS;)
+                              events[end].is_trial &&
+                              events[end].start_ns - events[end - 1].end_ns < 5 * MS_NS;)
             end++;
         if (events[first].is_trial) {
             add_trials(analysis, &events[first], &events[end]);
@@ -186,7 +193,8 @@ static void explain_trials(struct analysis *analysis) {
 }
 
 /* Libraries launch a few kernels of their own as they start, which is not other work. */
-static bool does_same_work(struct analysis *analysis, const struct pass *pass, const ptrdiff_t *matches) {
+static bool does_same_work(struct analysis *analysis, const struct pass *pass,
+                           const ptrdiff_t *matches) {
     size_t work = 0;
     size_t extra = 0;
     for (size_t i = pass->first; i < pass->end; i++) {
@@ -220,11 +228,14 @@ static void fit_into_excess(struct analysis *analysis, const struct pass *pass, 
         else
             spans_add(&others, cost->start_ns, cost->start_ns + cost->duration_ns);
     }
-    int64_t room_ns = max_ns(pass_net_ns(pass) - analysis->loop.steady_ns - spans_within(&others, INT64_MIN, INT64_MAX), 0);
+    int64_t room_ns = max_ns(pass_net_ns(pass) - analysis->loop.steady_ns -
+                                 spans_within(&others, INT64_MIN, INT64_MAX),
+                             0);
     for (size_t i = first_new; gaps_ns > room_ns && i < analysis->cost_count; i++) {
         struct cost *cost = &analysis->costs[i];
         if (cost->is_gap)
-            cost->duration_ns = (int64_t)((double)cost->duration_ns * (double)room_ns / (double)gaps_ns);
+            cost->duration_ns =
+                (int64_t)((double)cost->duration_ns * (double)room_ns / (double)gaps_ns);
     }
     spans_free(&others);
 }
@@ -232,7 +243,8 @@ static void fit_into_excess(struct analysis *analysis, const struct pass *pass, 
 static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdiff_t *matches) {
     struct analysis *analysis = gaps->analysis;
     const struct pass *steady = &analysis->loop.passes[analysis->loop.reference];
-    enum gap_rule rule = does_same_work(analysis, pass, matches) ? GAPS_OF_SAME_WORK : GAPS_OF_OTHER_WORK;
+    enum gap_rule rule =
+        does_same_work(analysis, pass, matches) ? GAPS_OF_SAME_WORK : GAPS_OF_OTHER_WORK;
     int64_t from_ns = pass->start_ns;
     int64_t steady_from_ns = steady->start_ns;
     for (size_t i = pass->first; i < pass->end; i++) {
@@ -244,11 +256,13 @@ static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdi
         const struct event *usual = &analysis->events[matches[i - pass->first]];
         if (rule == GAPS_OF_SAME_WORK)
             explain_slower(analysis, event, usual);
-        gaps_explain(gaps, (struct span){from_ns, event->start_ns}, rule, free_ns(analysis, steady_from_ns, usual->start_ns));
+        gaps_explain(gaps, (struct span){from_ns, event->start_ns}, rule,
+                     free_ns(analysis, steady_from_ns, usual->start_ns));
         from_ns = max_ns(from_ns, event->start_ns);
         steady_from_ns = usual->start_ns;
     }
-    gaps_explain(gaps, (struct span){from_ns, pass->end_ns}, rule, free_ns(analysis, steady_from_ns, steady->end_ns));
+    gaps_explain(gaps, (struct span){from_ns, pass->end_ns}, rule,
+                 free_ns(analysis, steady_from_ns, steady->end_ns));
 }
 
 /* Host code may also run between two passes, before the loop has settled. */
@@ -256,7 +270,8 @@ static void explain_between(struct gaps *gaps, const struct pass *pass) {
     struct analysis *analysis = gaps->analysis;
     const struct loop *loop = &analysis->loop;
     int64_t usual_ns = 0;
-    for (size_t i = loop->count / 2 + 1, n = 0; i < loop->count && n < PASSES_EXAMINED_MAX; i++, n++)
+    for (size_t i = loop->count / 2 + 1, n = 0; i < loop->count && n < PASSES_EXAMINED_MAX;
+         i++, n++)
         usual_ns = max_ns(usual_ns, loop->passes[i].start_ns - loop->passes[i - 1].end_ns);
     if (loop->count > 3 && pass[1].start_ns - pass->end_ns > usual_ns * 2 + MS_NS)
         gaps_explain(gaps, (struct span){pass->end_ns, pass[1].start_ns}, GAPS_OF_SET_UP, usual_ns);
@@ -272,7 +287,8 @@ static size_t choose_passes(struct analysis *analysis, size_t chosen[PASSES_EXAM
         bool is_slow = pass_net_ns(pass) > loop->slowest_usual_ns;
         bool paid = costs_find(analysis, pass->start_ns) != costs_find(analysis, pass->end_ns);
         settled |= !is_slow;
-        if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow && (paid || !settled))
+        if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow &&
+            (paid || !settled))
             chosen[count++] = i;
     }
     return count;
@@ -312,7 +328,8 @@ static void explain_set_up(struct gaps *gaps, int64_t end_ns) {
     for (size_t i = 0; i < analysis->event_count && analysis->events[i].start_ns < end_ns; i++)
         if (analysis->loop.count)
             explain_extra(analysis, &analysis->events[i], false);
-    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?", INTS(analysis->process));
+    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?",
+                                INTS(analysis->process));
     if (start_ns != UNKNOWN)
         gaps_explain(gaps, (struct span){start_ns, end_ns}, GAPS_OF_SET_UP, 0);
 }
@@ -323,7 +340,8 @@ static void explain_compilers(struct gaps *gaps, size_t settled) {
     for (size_t i = settled; i < analysis->cost_count; i++)
         spans_add(&analysis->busy, analysis->costs[i].start_ns, analysis->costs[i].end_ns);
     struct spans compiling = {0};
-    for (const struct look *look = analysis->looks; look && look < analysis->looks + analysis->look_count; look++) {
+    for (const struct look *look = analysis->looks;
+         look && look < analysis->looks + analysis->look_count; look++) {
         struct cost work;
         gaps_name_work(analysis, look->stack, &work);
         if (look_is(look, "compiler") || cost_is(&work, "runtime_compile"))

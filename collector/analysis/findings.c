@@ -30,7 +30,8 @@ static bool is_start_up(const char *rule) {
 }
 
 static bool is_late(const struct loop *loop, const struct cost *cost) {
-    if (!loop->is_main || !loop->steady_from || cost->start_ns < loop->passes[loop->steady_from - 1].end_ns)
+    if (!loop->is_main || !loop->steady_from ||
+        cost->start_ns < loop->passes[loop->steady_from - 1].end_ns)
         return false;
     return loop->is_cut_off || cost->start_ns < loop->passes[loop->count - 1].end_ns;
 }
@@ -47,7 +48,8 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
     if (is_late(&analysis->loop, cost))
         return (struct finding){"late_cold_work", .pass = cost->pass, .is_late = true};
     if (starts_with(cost->cause, "jit_") || (jit && cost->reads_image))
-        return (struct finding){jit ? *jit : cost->cause, name_of_image(analysis, cost->module, cost->stack)};
+        return (struct finding){jit ? *jit : cost->cause,
+                                name_of_image(analysis, cost->module, cost->stack)};
     if (activity && strcmp(activity->cause, "library_init") == 0 &&
         (is_load || is_among(cost->cause, TEXTS("library_*", "memory_pool", "driver_setup", NULL))))
         return (struct finding){"library_init", activity->name};
@@ -64,11 +66,13 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
 static bool is_worth_advice(const struct loop *loop, const struct cost *cost, const char *rule) {
     if (is_among(rule, TEXTS("unexplained", "driver_setup", NULL)))
         return false;
-    if (is_start_up(rule) || is_among(rule, TEXTS("jit_compile", "runtime_compile", "late_cold_work", NULL)))
+    if (is_start_up(rule) ||
+        is_among(rule, TEXTS("jit_compile", "runtime_compile", "late_cold_work", NULL)))
         return true;
     if (cost->pass == 1 && loop->first_is_warm_up)
         return is_among(rule, TEXTS("jit_cache_load", "autotune", NULL));
-    return cost->pass || (!loop->is_main && !is_among(rule, TEXTS("host_work", "memory_pool", NULL)));
+    return cost->pass ||
+           (!loop->is_main && !is_among(rule, TEXTS("host_work", "memory_pool", NULL)));
 }
 
 static void add_cost(struct grouping *grouping, const struct cost *cost) {
@@ -79,9 +83,10 @@ static void add_cost(struct grouping *grouping, const struct cost *cost) {
         grouping->burst -= cost->start_ns > grouping->burst_end_ns + BURST_PAUSE_NS;
         grouping->burst_end_ns = cost->end_ns;
     }
-    char *key = string_format("%s %s %lld %s", kind.rule, strcmp(kind.rule, "host_work") == 0 ? cost->scope : "",
-                              (long long)(kind.is_late && !cost->pass ? grouping->burst : (int64_t)kind.pass),
-                              kind.subject ? kind.subject : "");
+    char *key = string_format(
+        "%s %s %lld %s", kind.rule, strcmp(kind.rule, "host_work") == 0 ? cost->scope : "",
+        (long long)(kind.is_late && !cost->pass ? grouping->burst : (int64_t)kind.pass),
+        kind.subject ? kind.subject : "");
     size_t *number = keymap_get(&grouping->numbers, key, strlen(key), NULL);
     free(key);
     if (!*number) {
@@ -96,7 +101,8 @@ static void add_cost(struct grouping *grouping, const struct cost *cost) {
     *ARRAY_APPEND(finding->costs, finding->cost_count) = cost;
 }
 
-static int64_t *total_of(struct analysis *analysis, struct keymap *totals, const struct cost *cost) {
+static int64_t *total_of(struct analysis *analysis, struct keymap *totals,
+                         const struct cost *cost) {
     const char *function = cost->is_gap ? stack_facts_of(analysis, cost->stack)->function : NULL;
     const int64_t key[] = {cost->kernel, (intptr_t)function, (intptr_t)cost->subject,
                            (intptr_t)analysis_keep(analysis, cost->cause)};
@@ -145,11 +151,13 @@ static bool matters(const struct loop *loop, const struct finding *finding, int6
     if (is_start_up(finding->rule))
         return finding->ns >= MS_NS;
     if (strcmp(finding->rule, "unexplained") == 0 ||
-        (strcmp(finding->rule, "host_work") == 0 && (finding->ns < SMALLEST_SAMPLED_NS || finding->samples < FEWEST_SAMPLES)))
+        (strcmp(finding->rule, "host_work") == 0 &&
+         (finding->ns < SMALLEST_SAMPLED_NS || finding->samples < FEWEST_SAMPLES)))
         return false;
     if (loop->is_main && !finding->in_pass && !finding->is_late)
         return finding->ns >= SMALLEST_ANYWHERE_NS;
-    return finding->ns >= SMALLEST_NS && (finding->is_late || finding->ns * WHOLE_SHARE >= whole_ns) &&
+    return finding->ns >= SMALLEST_NS &&
+           (finding->is_late || finding->ns * WHOLE_SHARE >= whole_ns) &&
            (!loop->is_main || finding->ns * STEADY_SHARE >= loop->steady_ns);
 }
 
@@ -170,19 +178,23 @@ static void store(struct analysis *analysis, const struct finding *finding) {
             kernel = finding->costs[i]->kernel;
     }
     struct advice advice = advice_for(analysis, finding);
-    db_run(analysis->db, "INSERT INTO t_finding VALUES (?, :rule, ?, ?, :evidence, :fix, :effect, ?, ?)",
-           INTS(analysis->process, kernel, finding->ns, stack, id_or_unknown((int64_t)largest->pass)),
-           TEXTS(finding->rule, advice.evidence, advice.fix, advice.removes ? "removes" : "moves"));
+    db_run(
+        analysis->db,
+        "INSERT INTO t_finding VALUES (?, :rule, ?, ?, :evidence, :fix, :effect, ?, ?)",
+        INTS(analysis->process, kernel, finding->ns, stack, id_or_unknown((int64_t)largest->pass)),
+        TEXTS(finding->rule, advice.evidence, advice.fix, advice.removes ? "removes" : "moves"));
     free(advice.evidence);
     free(advice.fix);
 }
 
 void findings_store(struct analysis *analysis) {
-    struct grouping grouping = {analysis, .numbers = KEYMAP_OF(size_t), .compiled = KEYMAP_OF(const char *)};
+    struct grouping grouping = {analysis, .numbers = KEYMAP_OF(size_t),
+                                .compiled = KEYMAP_OF(const char *)};
     for (size_t i = 0; i < analysis->cost_count; i++) {
         const struct cost *cost = &analysis->costs[i];
         if (starts_with(cost->cause, "jit_") && cost->module != UNKNOWN) {
-            const char **cause = keymap_get(&grouping.compiled, &cost->module, sizeof cost->module, NULL);
+            const char **cause =
+                keymap_get(&grouping.compiled, &cost->module, sizeof cost->module, NULL);
             *cause = *cause && strcmp(*cause, "jit_compile") == 0 ? *cause : cost->cause;
         }
     }

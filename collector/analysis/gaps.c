@@ -13,7 +13,8 @@ enum { USUAL_SHARE = 50, FEWEST_FAULTS_TOLD = 100, STEPS_MAX = 1000 };
 #define NEAR_NS (1500 * US_NS) /* a sample stands for a gap too short to have had its own */
 #define HELPER_NEAR_NS (5 * MS_NS)
 #define HELPER_STEP_NS MS_NS
-#define ABSENT_NS (100 * MS_NS) /* with no look for this long, a thread was idle and not followed */
+#define ABSENT_NS (100 * MS_NS) /* with no look for this long, a thread was idle and not followed  \
+                                 */
 #define SMALLEST_ROW_NS (5 * US_NS)
 #define SMALLEST_EXCESS_NS (20 * US_NS)
 
@@ -47,14 +48,16 @@ void gaps_init(struct gaps *gaps, struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     struct spans steady = {0};
     int64_t passes = 0;
-    for (size_t i = 1; i < loop->count && loop->passes[i].start_ns < analysis->sampled_until_ns; i++) {
+    for (size_t i = 1; i < loop->count && loop->passes[i].start_ns < analysis->sampled_until_ns;
+         i++) {
         const struct pass *pass = &loop->passes[i];
         if (costs_find(analysis, pass->start_ns) == costs_find(analysis, pass->end_ns)) {
             spans_add(&steady, pass[-1].end_ns, pass->end_ns);
             passes++;
         }
     }
-    for (const struct look *look = analysis->looks; passes && look < analysis->looks + analysis->look_count; look++) {
+    for (const struct look *look = analysis->looks;
+         passes && look < analysis->looks + analysis->look_count; look++) {
         int64_t ns = spans_within(&steady, look->start_ns, look->end_ns);
         if (ns == 0)
             continue;
@@ -75,7 +78,9 @@ bool gaps_name_work(struct analysis *analysis, int64_t stack, struct cost *cost)
     const struct activity *activity = facts->activity;
     cost->cause = activity ? activity->cause : "host_work";
     cost->scope = activity ? activity->scope : "process";
-    cost->subject = activity ? activity->name : facts->is_users && facts->function ? facts->function : facts->owner;
+    cost->subject = activity                             ? activity->name
+                    : facts->is_users && facts->function ? facts->function
+                                                         : facts->owner;
     if (facts->is_tuning && !cost_is(cost, "runtime_compile")) {
         cost->cause = "autotune";
         cost->scope = "shape";
@@ -96,7 +101,8 @@ static bool saw_gap(struct analysis *analysis, const struct look *look, int64_t 
     return spans_within(&analysis->busy, taken_ns - 1, taken_ns) == 0;
 }
 
-static const struct look *nearest_named(struct analysis *analysis, int64_t tid, int64_t ns, int64_t reach_ns) {
+static const struct look *nearest_named(struct analysis *analysis, int64_t tid, int64_t ns,
+                                        int64_t reach_ns) {
     const struct look *after = looks_from(analysis, tid, ns - reach_ns);
     const struct look *best = NULL;
     int64_t best_ns = reach_ns;
@@ -111,7 +117,8 @@ static const struct look *nearest_named(struct analysis *analysis, int64_t tid, 
     return best;
 }
 
-static const struct look *find_helper(struct analysis *analysis, int64_t waiter, int64_t likely, int64_t ns) {
+static const struct look *find_helper(struct analysis *analysis, int64_t waiter, int64_t likely,
+                                      int64_t ns) {
     for (int64_t reach_ns = 1; reach_ns <= HELPER_NEAR_NS; reach_ns += HELPER_NEAR_NS - 1) {
         for (size_t i = 0; i <= analysis->sampled_tid_count; i++) {
             int64_t tid = i ? analysis->sampled_tids[i - 1] : likely;
@@ -130,7 +137,8 @@ static const struct look *find_helper(struct analysis *analysis, int64_t waiter,
 static const struct look *find_waiting_compiler(struct analysis *analysis, int64_t ns) {
     for (size_t i = 0; i < analysis->sampled_tid_count; i++) {
         const struct look *look = looks_at(analysis, analysis->sampled_tids[i], ns);
-        const struct activity *activity = look ? stack_facts_of(analysis, look->stack)->activity : NULL;
+        const struct activity *activity =
+            look ? stack_facts_of(analysis, look->stack)->activity : NULL;
         if (look_is(look, "waiting") && activity && strcmp(activity->cause, "runtime_compile") == 0)
             return look;
     }
@@ -150,11 +158,14 @@ static void choose_look(struct analysis *analysis, struct piece *piece, int64_t 
     if (ns >= analysis->sampled_until_ns || (!is_waiting && names_code(piece->look)))
         return;
 
-    piece->span.end_ns = min_ns(piece->span.end_ns, ns + max_ns(HELPER_STEP_NS, (piece->span.end_ns - ns) / STEPS_MAX));
+    piece->span.end_ns = min_ns(piece->span.end_ns,
+                                ns + max_ns(HELPER_STEP_NS, (piece->span.end_ns - ns) / STEPS_MAX));
     int64_t middle_ns = ns + (piece->span.end_ns - ns) / 2;
-    const struct look *other = is_waiting ? NULL : nearest_named(analysis, piece->tid, middle_ns, NEAR_NS);
+    const struct look *other =
+        is_waiting ? NULL : nearest_named(analysis, piece->tid, middle_ns, NEAR_NS);
     const struct look *before = own && !covered ? looks_step(analysis, own, -1) : NULL;
-    bool is_absent = !covered && (previous != piece->tid || !before || own->start_ns - before->end_ns > ABSENT_NS);
+    bool is_absent = !covered && (previous != piece->tid || !before ||
+                                  own->start_ns - before->end_ns > ABSENT_NS);
     if (!other && (is_waiting || is_absent)) {
         other = find_helper(analysis, piece->tid, previous, middle_ns);
         piece->is_helper = other && is_waiting;
@@ -239,7 +250,8 @@ static int64_t remove_usual_code(struct gaps *gaps, struct piece *pieces, size_t
             else if (!usual || usual->samples < 2)
                 continue;
             else if (usual->ns * USUAL_SHARE >= *total_ns &&
-                     (rule != GAPS_OF_SAME_WORK || stack_facts_of(gaps->analysis, piece->look->stack)->is_users))
+                     (rule != GAPS_OF_SAME_WORK ||
+                      stack_facts_of(gaps->analysis, piece->look->stack)->is_users))
                 removed_ns += shorten(piece, INT64_MAX);
             else
                 removed_ns += shorten(piece, usual_ns - removed_ns);
@@ -257,13 +269,16 @@ static const char *describe_state(const struct look *look) {
                                        : "waiting";
 }
 
-static char *describe(struct analysis *analysis, const struct piece *piece, int64_t samples, int64_t faults) {
+static char *describe(struct analysis *analysis, const struct piece *piece, int64_t samples,
+                      int64_t faults) {
     const struct look *look = piece->look;
     if (!names_code(look))
-        return look ? concat("the thread was ", describe_state(look), ", in code that could not be seen", NULL)
+        return look ? concat("the thread was ", describe_state(look),
+                             ", in code that could not be seen", NULL)
                     : xstrdup("host time beyond a steady pass's, with no sample in it");
     const struct stack_facts *facts = stack_facts_of(analysis, look->stack);
-    char *text = piece->is_helper ? string_format("waiting for thread %lld, which was %s", (long long)look->tid, describe_state(look))
+    char *text = piece->is_helper ? string_format("waiting for thread %lld, which was %s",
+                                                  (long long)look->tid, describe_state(look))
                                   : xstrdup(describe_state(look));
     if (look_is(look, "compiler"))
         text = reconcat(text, text, " ", look->detail, NULL);
@@ -271,7 +286,8 @@ static char *describe(struct analysis *analysis, const struct piece *piece, int6
         text = reconcat(text, text, " in ", facts->function, " (", facts->owner, ")", NULL);
     else
         text = reconcat(text, text, " in ", facts->owner ? facts->owner : look->detail, NULL);
-    text = reconcat(text, text, ": ", figure_count(samples).text, samples == 1 ? " sample" : " samples", NULL);
+    text = reconcat(text, text, ": ", figure_count(samples).text,
+                    samples == 1 ? " sample" : " samples", NULL);
     if (faults >= FEWEST_FAULTS_TOLD)
         text = reconcat(text, text, ", ", figure_count(faults).text, " page faults", NULL);
     return text;
@@ -284,7 +300,8 @@ static bool is_same_work(const struct piece *a, const struct piece *b) {
 }
 
 /* The longest piece of the function that has most of the time. */
-static const struct piece *find_largest(struct analysis *analysis, const struct piece *first, const struct piece *end) {
+static const struct piece *find_largest(struct analysis *analysis, const struct piece *first,
+                                        const struct piece *end) {
     struct keymap totals = KEYMAP_OF(int64_t);
     const struct piece *largest = first;
     int64_t most_ns = 0;
@@ -294,7 +311,8 @@ static const struct piece *find_largest(struct analysis *analysis, const struct 
             int64_t *total_ns = keymap_get(&totals, &identity, sizeof identity, NULL);
             if (sweep == 0) {
                 *total_ns += length_of(piece);
-            } else if (*total_ns > most_ns || (*total_ns == most_ns && length_of(piece) > length_of(largest))) {
+            } else if (*total_ns > most_ns ||
+                       (*total_ns == most_ns && length_of(piece) > length_of(largest))) {
                 most_ns = *total_ns;
                 largest = piece;
             }
@@ -309,12 +327,14 @@ static void add_row(struct analysis *analysis, const struct piece *first, const 
     double samples = 0;
     double faults = 0;
     for (const struct piece *piece = first; piece < end && piece->look; piece++) {
-        double share = (double)length_of(piece) / (double)max_ns(piece->look->end_ns - piece->look->start_ns, 1);
+        double share = (double)length_of(piece) /
+                       (double)max_ns(piece->look->end_ns - piece->look->start_ns, 1);
         samples += (share < 1 ? share : 1) * (double)piece->look->samples;
         faults += (share < 1 ? share : 1) * (double)piece->look->faults;
     }
     const struct piece *largest = find_largest(analysis, first, end);
-    struct cost cost = cost_of(largest->work.cause, largest->work.scope, first->tid, first->span.start_ns, end[-1].span.end_ns);
+    struct cost cost = cost_of(largest->work.cause, largest->work.scope, first->tid,
+                               first->span.start_ns, end[-1].span.end_ns);
     cost.subject = largest->work.subject;
     cost.is_inferred = cost.is_gap = true;
     if (names_code(largest->look)) {

@@ -5,10 +5,11 @@
 
 /* How much is taken for cold work. */
 enum gap_rule {
-    GAPS_OF_COMPILERS, /* only what is cold by its nature, wherever it comes */
-    GAPS_OF_SET_UP,    /* whatever was sampled at work, but no wait for something to happen */
-    GAPS_OF_OTHER_WORK, /* in a pass that does other work than later ones: only code they never run */
-    GAPS_OF_SAME_WORK, /* everything beyond what a steady pass has there */
+    GAPS_OF_COMPILERS,  /* only what is cold by its nature, wherever it comes */
+    GAPS_OF_SET_UP,     /* whatever was sampled at work, but no wait for something to happen */
+    GAPS_OF_OTHER_WORK, /* in a pass that does other work than later ones: only code they never run
+                         */
+    GAPS_OF_SAME_WORK,  /* everything beyond what a steady pass has there */
 };
 
 struct gaps {

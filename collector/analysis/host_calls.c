@@ -8,18 +8,21 @@
 #define LOOK_GAP_NS (25 * MS_NS)
 
 /* The samples say how long the thread stayed in dlopen, to within one look. A dlsym within that
- * margin says it better. With no samples, only a dlsym says anything. Returns UNKNOWN or the end. */
+ * margin says it better. With no samples, only a dlsym says anything. Returns UNKNOWN or the end.
+ */
 static int64_t find_load_end(struct analysis *analysis, struct cost *load, int64_t seen_over_ns,
                              bool at_lookup, const char **method) {
     int64_t last_in_ns = load->start_ns;
     int64_t first_out_ns = INT64_MAX;
     load->samples = 0;
     for (const struct look *look = looks_from(analysis, load->tid, load->start_ns);
-         look && look->loading != UNKNOWN && look->start_ns < min_ns(seen_over_ns, last_in_ns + LOOK_GAP_NS);
+         look && look->loading != UNKNOWN &&
+         look->start_ns < min_ns(seen_over_ns, last_in_ns + LOOK_GAP_NS);
          look = looks_step(analysis, look, 1)) {
         if (!look->loading) {
             int64_t each_ns = (look->end_ns - look->start_ns) / max_ns(look->samples, 1);
-            first_out_ns = max_ns(look->start_ns, load->start_ns) + min_ns(each_ns, LOOK_GAP_NS) + MS_NS;
+            first_out_ns =
+                max_ns(look->start_ns, load->start_ns) + min_ns(each_ns, LOOK_GAP_NS) + MS_NS;
             if (look->start_ns + each_ns > load->start_ns + MS_NS || load->samples)
                 break;
             continue; /* it may have been taken just before the load */
@@ -40,13 +43,15 @@ static struct spans taken_within(struct analysis *analysis, const struct cost *c
     struct spans taken = {0};
     for (size_t i = 0; i < analysis->cost_count; i++) {
         const struct cost *cost = &analysis->costs[i];
-        if (cost->tid == call->tid && cost->end_ns > call->start_ns && cost->start_ns < call->end_ns)
+        if (cost->tid == call->tid && cost->end_ns > call->start_ns &&
+            cost->start_ns < call->end_ns)
             spans_add(&taken, cost->start_ns, cost->end_ns);
     }
-    sqlite3_stmt *row = db_query(analysis->db,
-                                 "SELECT start_ns, start_ns + duration_ns FROM t_overhead"
-                                 " WHERE process = ? AND tid = ? AND start_ns BETWEEN ? AND ?",
-                                 INTS(analysis->process, call->tid, call->start_ns, call->end_ns), NULL);
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT start_ns, start_ns + duration_ns FROM t_overhead"
+                 " WHERE process = ? AND tid = ? AND start_ns BETWEEN ? AND ?",
+                 INTS(analysis->process, call->tid, call->start_ns, call->end_ns), NULL);
     while (spans_within(&analysis->overhead, call->start_ns, call->end_ns) > 0 &&
            db_next(analysis->db, row))
         spans_add(&taken, db_int(row, 0), db_int(row, 1));
@@ -68,15 +73,17 @@ static void add_parts(struct analysis *analysis, struct cost call, char *evidenc
 
 /* The latest first, so that a compile inside a load keeps its own cause. */
 void host_calls_explain(struct analysis *analysis) {
-    sqlite3_stmt *row = db_query(
-        analysis->db,
-        "SELECT tid, start_ns, start_ns + duration_ns, ends_at_lookup, stack, kind = 'compile', name"
-        " FROM t_host_call WHERE process = ? AND name NOT NULL ORDER BY start_ns DESC",
-        INTS(analysis->process), NULL);
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT tid, start_ns, start_ns + duration_ns, ends_at_lookup, stack, kind = "
+                 "'compile', name"
+                 " FROM t_host_call WHERE process = ? AND name NOT NULL ORDER BY start_ns DESC",
+                 INTS(analysis->process), NULL);
     while (db_next(analysis->db, row)) {
         const char *name = db_text(row, 6);
         int64_t end_ns = db_int(row, 2);
-        struct cost call = cost_of("runtime_compile", "kernel", db_int(row, 0), db_int(row, 1), db_int(row, 1));
+        struct cost call =
+            cost_of("runtime_compile", "kernel", db_int(row, 0), db_int(row, 1), db_int(row, 1));
         call.stack = db_int(row, 4);
         if (db_int(row, 5)) {
             call.subject = starts_with(name, "nvrtc") ? "NVRTC" : "nvJitLink";

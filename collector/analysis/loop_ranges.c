@@ -53,8 +53,9 @@ static void add_range(struct analysis *analysis, struct family *family, const st
 static struct family *read_families(struct analysis *analysis, size_t *count) {
     struct counts *before = xcalloc(analysis->event_count + 1, sizeof *before);
     for (size_t i = 0; i < analysis->event_count; i++)
-        before[i + 1] = (struct counts){before[i].launches + (analysis->events[i].class == OP_KERNEL),
-                                        before[i].waits + analysis->events[i].waits};
+        before[i + 1] =
+            (struct counts){before[i].launches + (analysis->events[i].class == OP_KERNEL),
+                            before[i].waits + analysis->events[i].waits};
     struct family *families = NULL;
     struct keymap numbers = KEYMAP_OF(size_t);
     sqlite3_stmt *row = db_query(
@@ -85,7 +86,8 @@ static bool is_better(const struct family *family, const struct family *best) {
         return family->with_waits * 2 > family->with_launches ||
                family->launches >= family->with_launches * 5;
     if (best->with_launches >= family->with_launches * MUCH_FINER)
-        return best->with_waits * 2 <= best->with_launches && best->launches < best->with_launches * 5;
+        return best->with_waits * 2 <= best->with_launches &&
+               best->launches < best->with_launches * 5;
     return family->count < best->count;
 }
 

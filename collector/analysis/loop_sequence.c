@@ -96,8 +96,8 @@ static void judge(struct sequence *sequence, struct candidate *candidate) {
     size_t launches = 0;
     for (size_t i = 0; model.kernels && i + 1 < candidate->count; i++) {
         struct likeness stretch = compare(sequence, anchors[i], anchors[i + 1], stamp);
-        bool is_alike = stretch.shared * 10 >= model.kernels * 7 &&
-                        stretch.shared * 10 >= stretch.kernels * 7;
+        bool is_alike =
+            stretch.shared * 10 >= model.kernels * 7 && stretch.shared * 10 >= stretch.kernels * 7;
         bool begins = i < first && stretch.shared * 2 > model.kernels && /* and may do much else */
                       stretch.kernels <= model.kernels * 3 + RICH_KERNELS;
         if (!is_alike && !begins)
@@ -121,7 +121,8 @@ static void judge(struct sequence *sequence, struct candidate *candidate) {
 }
 
 /* Counted from the end, as the set-up may use the same kernel. */
-static struct candidate try_anchor(struct sequence *sequence, const struct key *key, size_t stride) {
+static struct candidate try_anchor(struct sequence *sequence, const struct key *key,
+                                   size_t stride) {
     struct candidate candidate = {.stride = stride, .is_kernel = key->class == OP_KERNEL};
     size_t left = key->count;
     for (size_t place = key->first; place <= key->last; place++)
@@ -150,7 +151,8 @@ static struct candidate choose(struct sequence *sequence, size_t fewest, size_t 
     for (size_t i = 0, last_count = 0, tries = 0;
          i < sequence->analysis->key_count && count < TRIES_MAX; i++) {
         const struct key *key = &sequence->keys[i];
-        if (key->count < fewest * stride || launches_in(sequence, key->first, key->last) * 10 < total)
+        if (key->count < fewest * stride ||
+            launches_in(sequence, key->first, key->last) * 10 < total)
             continue;
         tries = key->count == last_count ? tries + 1 : 0;
         last_count = key->count;
@@ -167,8 +169,10 @@ static struct candidate choose(struct sequence *sequence, size_t fewest, size_t 
     for (struct candidate *each = tried; each < tried + count; each++) {
         bool covers = each->launches && each->launches * 5 >= most * 4;
         /* The rarest kernel may be one that the first pass doesn't launch yet. */
-        bool starts_sooner = each->is_kernel && each->starts_alike && each->count == best.count + 1 && each->launches > best.launches;
-        bool is_better = !best.count || starts_sooner || (each->is_strict && each->count >= best.count * MUCH_FINER);
+        bool starts_sooner = each->is_kernel && each->starts_alike &&
+                             each->count == best.count + 1 && each->launches > best.launches;
+        bool is_better = !best.count || starts_sooner ||
+                         (each->is_strict && each->count >= best.count * MUCH_FINER);
         free(covers && is_better ? best.anchors : each->anchors);
         if (covers && is_better)
             best = *each;
@@ -207,7 +211,8 @@ static size_t find_lead(const struct sequence *sequence, const struct candidate 
     if (sequence->analysis->horizon_ns == INT64_MAX && period - tail <= lead && ends_on_wait)
         return period - tail;
 
-    for (size_t at = lead; at > 0 && event_at(sequence, model + period - at)->class != OP_KERNEL; at--)
+    for (size_t at = lead; at > 0 && event_at(sequence, model + period - at)->class != OP_KERNEL;
+         at--)
         if (event_at(sequence, model + period - at)->waits)
             lead = at - 1;
         else if (at == lead && event_at(sequence, model + period - at)->class == OP_TRANSFER)
@@ -216,7 +221,8 @@ static size_t find_lead(const struct sequence *sequence, const struct candidate 
 }
 
 /* The first pass has the model's lead in it somewhere, perhaps with other work between. */
-static size_t find_beginning(const struct sequence *sequence, const struct candidate *loop, size_t lead) {
+static size_t find_beginning(const struct sequence *sequence, const struct candidate *loop,
+                             size_t lead) {
     size_t beginning = loop->anchors[0];
     size_t next = loop->anchors[loop->model + 1];
     for (size_t step = 1; step <= lead; step++) {
@@ -231,26 +237,31 @@ static size_t find_beginning(const struct sequence *sequence, const struct candi
     return beginning;
 }
 
-/* A loop whose passes launch a varying number of kernels has a wait for its anchor, and ends there. */
-static size_t *cut_after_waits(struct sequence *sequence, const struct candidate *loop, size_t *count) {
+/* A loop whose passes launch a varying number of kernels has a wait for its anchor, and ends there.
+ */
+static size_t *cut_after_waits(struct sequence *sequence, const struct candidate *loop,
+                               size_t *count) {
     size_t *cuts = NULL;
     size_t beginning = loop->anchors[0];
     while (beginning > 0 && !event_at(sequence, beginning - 1)->waits)
         beginning--;
-    struct likeness model = compare(sequence, loop->anchors[loop->model], loop->anchors[loop->model + 1], 0);
+    struct likeness model =
+        compare(sequence, loop->anchors[loop->model], loop->anchors[loop->model + 1], 0);
     if (compare(sequence, beginning, loop->anchors[0], sequence->stamp).shared * 2 > model.kernels)
         *ARRAY_APPEND(cuts, *count) = beginning;
     for (size_t i = 0; i < loop->count; i++) {
         size_t cut = loop->anchors[i];
         size_t limit = i + 1 < loop->count ? loop->anchors[i + 1] : sequence->count;
-        while (cut < limit && event_at(sequence, cut)->waits && (cut == loop->anchors[i] || i + 1 < loop->count))
+        while (cut < limit && event_at(sequence, cut)->waits &&
+               (cut == loop->anchors[i] || i + 1 < loop->count))
             cut++;
         *ARRAY_APPEND(cuts, *count) = cut;
     }
     return cuts;
 }
 
-static size_t *cut_before_anchors(const struct sequence *sequence, const struct candidate *loop, size_t *count) {
+static size_t *cut_before_anchors(const struct sequence *sequence, const struct candidate *loop,
+                                  size_t *count) {
     size_t *cuts = NULL;
     size_t lead = find_lead(sequence, loop);
     *ARRAY_APPEND(cuts, *count) = find_beginning(sequence, loop, lead);
@@ -274,7 +285,9 @@ static void make_passes(struct sequence *sequence, const size_t *cuts, size_t cu
     for (size_t i = 0; i + 1 < cut_count; i++) {
         struct pass pass = {.first = i ? loop->passes[i - 1].end : sequence->events[cuts[0]],
                             .end = sequence->events[cuts[i + 1] - 1] + 1};
-        size_t allowed = i + 2 < cut_count || !i ? SIZE_MAX : loop->passes[i - 1].end - sequence->events[cuts[i] - 1] - 1;
+        size_t allowed = i + 2 < cut_count || !i
+                             ? SIZE_MAX
+                             : loop->passes[i - 1].end - sequence->events[cuts[i] - 1] - 1;
         for (; allowed && pass.end < analysis->event_count &&
                (events[pass.end].class == OP_RELEASE || events[pass.end].class == OP_TIMER);
              allowed--)
@@ -314,7 +327,9 @@ static void describe_tail(struct sequence *sequence, const struct candidate *fou
         anchor--;
     loop->anchor = event_at(sequence, found->anchors[anchor]);
     loop->anchor_stride = found->stride;
-    loop->anchor_lead = loop->anchor->waits ? -1 : (int64_t)(sequence->events[found->anchors[anchor]] - last->first);
+    loop->anchor_lead = loop->anchor->waits
+                            ? -1
+                            : (int64_t)(sequence->events[found->anchors[anchor]] - last->first);
     loop->calls_in_pass = last->end - last->first;
 }
 
@@ -333,9 +348,11 @@ static struct sequence read_sequence(struct analysis *analysis) {
             continue;
         size_t place = sequence.count++;
         sequence.events[place] = i;
-        sequence.launches_before[place + 1] = sequence.launches_before[place] + (event->class == OP_KERNEL);
+        sequence.launches_before[place + 1] =
+            sequence.launches_before[place] + (event->class == OP_KERNEL);
         struct key *key = &sequence.keys[event->key];
-        *key = (struct key){key->count + 1, key->count ? key->first : place, place, event->class, event->key};
+        *key = (struct key){key->count + 1, key->count ? key->first : place, place, event->class,
+                            event->key};
     }
     qsort(sequence.keys, analysis->key_count, sizeof *sequence.keys, by_count);
     return sequence;
@@ -358,7 +375,8 @@ size_t loop_from_sequence(struct analysis *analysis) {
                            : cut_before_anchors(&sequence, &found, &count);
         launches = launches_in(&sequence, cuts[0], cuts[count - 1]);
         size_t model = launches_in(&sequence, found.anchors[0], found.anchors[1]);
-        if (count > 3 || (count == 3 && launches * 4 >= model * 7 && launches * 2 > sequence.launches_before[sequence.count]))
+        if (count > 3 || (count == 3 && launches * 4 >= model * 7 &&
+                          launches * 2 > sequence.launches_before[sequence.count]))
             make_passes(&sequence, cuts, count);
         describe_tail(&sequence, &found);
         free(cuts);

@@ -25,7 +25,8 @@ static void mark_trials(struct analysis *analysis) {
             continue;
         bool is_tuning = stack_facts_of(analysis, event->stack)->is_tuning;
         if (is_tuning) {
-            bool joins = open && open->tid == event->tid && event->start_ns - open->end_ns < 20 * MS_NS;
+            bool joins =
+                open && open->tid == event->tid && event->start_ns - open->end_ns < 20 * MS_NS;
             spans_add(&tuning, joins ? open->start_ns : event->start_ns, event->end_ns);
         }
         open = is_tuning ? event : NULL;
@@ -39,7 +40,8 @@ static void mark_trials(struct analysis *analysis) {
     spans_free(&tuning);
 }
 
-static const struct event *first_with_statement(struct analysis *analysis, const struct pass *pass) {
+static const struct event *first_with_statement(struct analysis *analysis,
+                                                const struct pass *pass) {
     for (size_t i = pass->first; i < pass->end; i++)
         if (event_is_work(&analysis->events[i]) &&
             stack_facts_of(analysis, analysis->events[i].stack)->statement)
@@ -56,10 +58,11 @@ static int is_within(struct analysis *analysis, const char *statement, int64_t s
 }
 
 /* The earliest moment from which the thread's samples stay inside a script's statement. */
-static int64_t sampled_start_ns(struct analysis *analysis, const struct event *lead, int64_t from_ns,
-                                int64_t floor_ns) {
+static int64_t sampled_start_ns(struct analysis *analysis, const struct event *lead,
+                                int64_t from_ns, int64_t floor_ns) {
     const struct stack_facts *facts = stack_facts_of(analysis, lead->stack);
-    const struct look *look = facts->is_script ? looks_from(analysis, lead->tid, from_ns - 1) : NULL;
+    const struct look *look =
+        facts->is_script ? looks_from(analysis, lead->tid, from_ns - 1) : NULL;
     for (; look && look->end_ns > floor_ns; look = looks_step(analysis, look, -1)) {
         const struct stack_facts *seen = stack_facts_of(analysis, look->stack);
         if (!seen->is_script || look->start_ns >= from_ns)
@@ -106,13 +109,16 @@ static void extend_later(struct analysis *analysis, struct pass *pass) {
         pass->start_ns = sampled_start_ns(analysis, lead, pass->start_ns, pass[-1].end_ns);
 }
 
-static bool is_warm_up(struct analysis *analysis, const struct pass *first, const struct pass *second) {
-    for (const struct event *b = &analysis->events[second->first]; b < &analysis->events[second->end]; b++) {
+static bool is_warm_up(struct analysis *analysis, const struct pass *first,
+                       const struct pass *second) {
+    for (const struct event *b = &analysis->events[second->first];
+         b < &analysis->events[second->end]; b++) {
         const struct stack_facts *later = stack_facts_of(analysis, b->stack);
         if (b->class != OP_KERNEL || !later->has_lines)
             continue;
         bool differs = false;
-        for (const struct event *a = &analysis->events[first->first]; a < &analysis->events[first->end]; a++) {
+        for (const struct event *a = &analysis->events[first->first];
+             a < &analysis->events[first->end]; a++) {
             const struct stack_facts *earlier = stack_facts_of(analysis, a->stack);
             if (a->key == b->key && (!earlier->has_lines || earlier->statement == later->statement))
                 return false;
@@ -163,7 +169,8 @@ void passes_find(struct analysis *analysis) {
         return;
     }
     loop->is_main = loop->range_name || launches * 2 > total;
-    loop->first_is_warm_up = !loop->range_name && is_warm_up(analysis, &loop->passes[0], &loop->passes[1]);
+    loop->first_is_warm_up =
+        !loop->range_name && is_warm_up(analysis, &loop->passes[0], &loop->passes[1]);
     for (size_t i = 0; i < loop->count; i++) {
         struct pass *pass = &loop->passes[i];
         if (!loop->range_name) {
@@ -182,9 +189,11 @@ static bool is_cold(const struct loop *loop, const struct pass *pass) {
 static void store_loop(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     const struct event *anchor = loop->anchor;
-    db_run(analysis->db, "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off, id_or_unknown((int64_t)loop->steady_from),
-                loop->steady_ns, loop->first_is_warm_up, (int64_t)loop->stored, anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
+    db_run(analysis->db,
+           "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off,
+                id_or_unknown((int64_t)loop->steady_from), loop->steady_ns, loop->first_is_warm_up,
+                (int64_t)loop->stored, anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
                 anchor ? anchor->kernel : UNKNOWN, anchor ? anchor->name : UNKNOWN,
                 (int64_t)loop->anchor_stride, loop->anchor_lead, (int64_t)loop->calls_in_pass),
            TEXTS(loop->range_name ? "ranges" : "launches", loop->range_name));
@@ -196,20 +205,23 @@ void passes_store(struct analysis *analysis) {
     db_run(analysis->db, "DELETE FROM t_pass WHERE process = ?", INTS(analysis->process), NULL);
     for (size_t i = 0, next = 0; i < loop->count; i++) {
         struct pass *pass = &loop->passes[i];
-        for (; next < analysis->cost_count && analysis->costs[next].start_ns < pass->end_ns; next++) {
+        for (; next < analysis->cost_count && analysis->costs[next].start_ns < pass->end_ns;
+             next++) {
             struct cost *cost = &analysis->costs[next];
             if (cost->start_ns >= pass->start_ns) {
                 cost->pass = i + 1;
                 pass->cold_ns += cost->wall_ns;
             }
         }
-        if (!loop->steady_from && !is_cold(loop, pass) && pass_net_ns(pass) <= loop->slowest_usual_ns)
+        if (!loop->steady_from && !is_cold(loop, pass) &&
+            pass_net_ns(pass) <= loop->slowest_usual_ns)
             loop->steady_from = i + 1;
         if (!loop->anchor || i < loop->stored)
-        db_run(analysis->db, "INSERT INTO t_pass VALUES (?, ?, ?, ?, ?, ?, ?)",
-               INTS(analysis->process, (int64_t)i + 1, pass->start_ns, pass->end_ns - pass->start_ns,
-                    pass->cold_ns, loop->steady_from && !is_cold(loop, pass), pass->overhead_ns),
-               NULL);
+            db_run(analysis->db, "INSERT INTO t_pass VALUES (?, ?, ?, ?, ?, ?, ?)",
+                   INTS(analysis->process, (int64_t)i + 1, pass->start_ns,
+                        pass->end_ns - pass->start_ns, pass->cold_ns,
+                        loop->steady_from && !is_cold(loop, pass), pass->overhead_ns),
+                   NULL);
     }
     if (loop->count)
         store_loop(analysis);

@@ -171,7 +171,8 @@ static const char phases_sql[] =
     "    WHEN lead(p.kernel) OVER next IS NOT NULL AND lead(p.module) OVER next = p.module"
     "      THEN lead(p.kernel) OVER next"
     "    WHEN lead(p.module, 2) OVER next = p.module THEN lead(p.kernel, 2) OVER next END),"
-    "  p.module, p.stack, p.loaded_compiler, coalesce(k.warm_host_ns, CASE WHEN p.kind = 'first_replay' THEN"
+    "  p.module, p.stack, p.loaded_compiler, coalesce(k.warm_host_ns, CASE WHEN p.kind = "
+    "'first_replay' THEN"
     "    (SELECT duration_ns FROM t_phase WHERE kind = 'second_replay' AND amount = p.amount) END),"
     "  m.image, p.amount, p.extent, m.has_printf"
     " FROM t_phase AS p LEFT JOIN t_kernel AS k ON k.id = p.kernel"
@@ -213,8 +214,13 @@ static void split_phases(struct derivation *work, bool jit_traced) {
                               .module = db_int(row, 6),
                               .stack = db_int(row, 7),
                               .jit_row = UNKNOWN,
-                              .warm_ns = db_int(row, 9) != UNKNOWN || rule == &phase_rules[PHASE_FIRST_REPLAY] ? db_int(row, 9) : typical_ns,
-.amount = db_int(row, 11), .extent = db_int(row, 12), .has_printf = db_int(row, 13) > 0,
+                              .warm_ns = db_int(row, 9) != UNKNOWN ||
+                                                 rule == &phase_rules[PHASE_FIRST_REPLAY]
+                                             ? db_int(row, 9)
+                                             : typical_ns,
+                              .amount = db_int(row, 11),
+                              .extent = db_int(row, 12),
+                              .has_printf = db_int(row, 13) > 0,
                               .may_hide_jit = !jit_traced && !loaded_compiler &&
                                               strcmp(rule->cause, "module_load") == 0 &&
                                               !(image && strcmp(image, "cubin") == 0),
@@ -260,15 +266,22 @@ static int64_t profiler_ns_within(struct derivation *work, const struct stretch 
 }
 
 /* Which image it was, what it lacked, and why the cache didn't have it. */
-static char *describe_jit(struct analysis *analysis, const struct stretch *piece, struct cost *cost) {
-    const char *has = analysis_text(analysis, "SELECT architectures FROM t_module WHERE id = ?", piece->module);
-    const char *needs = analysis_text(analysis, "SELECT group_concat(DISTINCT value) FROM t_fact WHERE process = ? AND key GLOB 'architecture_*'", analysis->process);
-    const char *entry = analysis_text(analysis, "SELECT cache_entry FROM t_jit WHERE rowid = ?", piece->jit_row);
+static char *describe_jit(struct analysis *analysis, const struct stretch *piece,
+                          struct cost *cost) {
+    const char *has =
+        analysis_text(analysis, "SELECT architectures FROM t_module WHERE id = ?", piece->module);
+    const char *needs = analysis_text(analysis,
+                                      "SELECT group_concat(DISTINCT value) FROM t_fact WHERE "
+                                      "process = ? AND key GLOB 'architecture_*'",
+                                      analysis->process);
+    const char *entry =
+        analysis_text(analysis, "SELECT cache_entry FROM t_jit WHERE rowid = ?", piece->jit_row);
     const char *cache = cost_is(cost, "jit_compile") ? analysis_fact(analysis, "jit_cache") : NULL;
     char *text = concat(entry ? ": " : "", entry ? entry : "", NULL);
     if (piece->module != UNKNOWN) {
         cost->subject = name_of_image(analysis, piece->module, piece->stack);
-        text = reconcat(text, text, "; ", cost->subject, " has ", has ? has : "unknown architectures", NULL);
+        text = reconcat(text, text, "; ", cost->subject, " has ",
+                        has ? has : "unknown architectures", NULL);
     }
     if (needs)
         text = reconcat(text, text, "; the GPU needs ", needs, NULL);
@@ -287,13 +300,16 @@ static char *describe(struct analysis *analysis, const struct stretch *piece, st
     if (!cost_is(cost, "local_memory_resize"))
         return xstrdup(piece->may_hide_jit ? "; whether JIT work is part of this is unknown" : "");
     cost->amount = piece->amount;
-    return concat(" to ", figure_count(piece->amount).text, " bytes for every thread that the device can hold, which took ",
-                  piece->extent > 0 ? figure_bytes(piece->extent).text : "an unknown amount", " of its memory", NULL);
+    return concat(" to ", figure_count(piece->amount).text,
+                  " bytes for every thread that the device can hold, which took ",
+                  piece->extent > 0 ? figure_bytes(piece->extent).text : "an unknown amount",
+                  " of its memory", NULL);
 }
 
 /* An excess smaller than the launch itself is noise. */
 static int64_t excess_ns(int64_t duration_ns, int64_t warm_ns) {
-    bool is_clear = warm_ns != UNKNOWN && duration_ns >= 2 * warm_ns && duration_ns - warm_ns >= SMALLEST_EXCESS_NS;
+    bool is_clear = warm_ns != UNKNOWN && duration_ns >= 2 * warm_ns &&
+                    duration_ns - warm_ns >= SMALLEST_EXCESS_NS;
     return is_clear ? duration_ns - warm_ns : 0;
 }
 
@@ -303,19 +319,23 @@ static void add_cost(struct derivation *work, const struct stretch *piece) {
     if (profiler_ns == UNKNOWN)
         return;
     int64_t duration_ns = piece->end_ns - piece->start_ns - profiler_ns;
-    bool is_launch = rule == &phase_rules[PHASE_FIRST_LAUNCH] || rule == &phase_rules[PHASE_STACK_GROWTH];
+    bool is_launch =
+        rule == &phase_rules[PHASE_FIRST_LAUNCH] || rule == &phase_rules[PHASE_STACK_GROWTH];
     bool is_replay = rule == &phase_rules[PHASE_FIRST_REPLAY];
     if (is_launch)
         duration_ns = excess_ns(duration_ns, piece->warm_ns);
     else if (is_replay)
-        duration_ns = piece->warm_ns == UNKNOWN || duration_ns < piece->warm_ns * 5 / 4 ? 0 : duration_ns - piece->warm_ns;
+        duration_ns = piece->warm_ns == UNKNOWN || duration_ns < piece->warm_ns * 5 / 4
+                          ? 0
+                          : duration_ns - piece->warm_ns;
     if (rule == &phase_rules[PHASE_FIRST_LAUNCH] && piece->has_printf && !work->printf_is_set_up &&
         duration_ns >= SMALLEST_PRINTF_NS) {
         rule = &printf_setup;
         work->printf_is_set_up = true;
     }
 
-    struct cost cost = cost_of(rule->cause, rule->scope, piece->tid, piece->start_ns, piece->end_ns);
+    struct cost cost =
+        cost_of(rule->cause, rule->scope, piece->tid, piece->start_ns, piece->end_ns);
     cost.duration_ns = duration_ns;
     cost.kernel = piece->kernel;
     cost.module = piece->module;
@@ -323,12 +343,14 @@ static void add_cost(struct derivation *work, const struct stretch *piece) {
     cost.reads_image = rule == &phase_rules[PHASE_IMAGE_READ];
     cost.is_inferred = is_launch || is_replay || rule == &inferred_jit;
     char *more = describe(work->analysis, piece, &cost);
-    costs_add(work->analysis, cost, "%s %s%s", name_of_call(work->analysis, piece->call), rule->evidence, more);
+    costs_add(work->analysis, cost, "%s %s%s", name_of_call(work->analysis, piece->call),
+              rule->evidence, more);
     free(more);
 }
 
 void phases_explain(struct analysis *analysis) {
-    struct derivation work = {.analysis = analysis, .db = analysis->db, .process = analysis->process};
+    struct derivation work = {
+        .analysis = analysis, .db = analysis->db, .process = analysis->process};
     load_jits(&work);
     split_phases(&work, analysis->jit_traced);
     add_runtime_gaps(&work);

@@ -31,13 +31,13 @@ static const char *const library_objects[] = {
 };
 
 static const char *const library_scripts[] = {
-    "*/site-packages/*", "*/dist-packages/*",    "*/lib/python3*", "*/lib64/python3*",
+    "*/site-packages/*", "*/dist-packages/*",   "*/lib/python3*",   "*/lib64/python3*",
     "<frozen *",         "*/torchinductor_*/*", "<eval_with_key>*", NULL,
 };
 
 static const char *const system_objects[] = {
-    "*/libc.so*",   "*/libc-2.*", "*/ld-*.so*", "*/libpthread*", "*/libstdc++*", "*/libgcc_s*",
-    "*/libm.so*",   "*/libm-2.*", "*/libdl*",   "linux-vdso*",   NULL,
+    "*/libc.so*", "*/libc-2.*", "*/ld-*.so*", "*/libpthread*", "*/libstdc++*", "*/libgcc_s*",
+    "*/libm.so*", "*/libm-2.*", "*/libdl*",   "linux-vdso*",   NULL,
 };
 
 static const char *const interpreter_objects[] = {"*/libpython*", "*/bin/python*", NULL};

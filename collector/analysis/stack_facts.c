@@ -34,9 +34,9 @@ static const char *keep_made(struct analysis *analysis, char *text) {
 }
 
 static struct spot read_spot(struct analysis *analysis, int64_t location) {
-    sqlite3_stmt *row =
-        db_query(analysis->db, "SELECT function, file, object, line, address FROM t_location WHERE id = ?",
-                 INTS(location), NULL);
+    sqlite3_stmt *row = db_query(
+        analysis->db, "SELECT function, file, object, line, address FROM t_location WHERE id = ?",
+        INTS(location), NULL);
     if (!db_next(analysis->db, row))
         return (struct spot){.is_plumbing = true};
     struct place place = {db_text(row, 0), db_text(row, 1), db_text(row, 2)};
@@ -57,9 +57,10 @@ static struct spot read_spot(struct analysis *analysis, int64_t location) {
                             ? analysis_keep(analysis, place.function)
                             : keep_made(analysis, name_shorten(place.function, FUNCTION_BYTES));
     spot.where = keep_made(
-        analysis, spot.has_line
-                      ? string_format("%s:%lld", lbasename(place.file), (long long)db_int(row, 3))
-                      : string_format("%s+0x%llx", object ? object : "", (long long)db_int(row, 4)));
+        analysis,
+        spot.has_line
+            ? string_format("%s:%lld", lbasename(place.file), (long long)db_int(row, 3))
+            : string_format("%s+0x%llx", object ? object : "", (long long)db_int(row, 4)));
     sqlite3_reset(row);
     return spot;
 }
@@ -78,8 +79,9 @@ static void add_user_frame(struct analysis *analysis, struct stack_facts *facts,
         **statement = '\0';
     if (!**statement) {
         facts->has_lines = true;
-        facts->site = keep_made(analysis, spot->function ? concat(spot->function, " (", spot->where, ")", NULL)
-                                                         : xstrdup(spot->where));
+        facts->site = keep_made(analysis, spot->function
+                                              ? concat(spot->function, " (", spot->where, ")", NULL)
+                                              : xstrdup(spot->where));
     }
     facts->is_script = spot->is_script;
     facts->has_lines &= spot->has_line;
@@ -107,7 +109,8 @@ static void read_facts(struct analysis *analysis, int64_t stack, struct stack_fa
             facts->is_users = is_users;
         }
         bool was_inlined = named && !spot->is_script && spot->address == named->address;
-        if ((!named || was_inlined) && spot->function && facts->owner && spot->owner == facts->owner) {
+        if ((!named || was_inlined) && spot->function && facts->owner &&
+            spot->owner == facts->owner) {
             named = spot;
             facts->function = spot->function;
         }

@@ -106,9 +106,10 @@ size_t timeline_find(const struct analysis *analysis, int64_t ns) {
 /* A call's host time has had the profiler's work within it taken off. Its span needs that back. */
 static void load_overhead(struct analysis *analysis) {
     enum { THREADS_PASSED_MAX = 64 };
-    sqlite3_stmt *row = db_query(
-        analysis->db, "SELECT start_ns, duration_ns, tid FROM t_overhead WHERE process = ? ORDER BY 1",
-        INTS(analysis->process), NULL);
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT start_ns, duration_ns, tid FROM t_overhead WHERE process = ? ORDER BY 1",
+                 INTS(analysis->process), NULL);
     while (db_next(analysis->db, row)) {
         int64_t start_ns = db_int(row, 0);
         spans_add(&analysis->overhead, start_ns, start_ns + db_int(row, 1));
@@ -125,8 +126,8 @@ static void load_overhead(struct analysis *analysis) {
 }
 
 void timeline_load(struct analysis *analysis) {
-    int64_t rows_until_ns = db_value(analysis->db, "SELECT rows_until_ns FROM t_process WHERE id = ?",
-                                     INTS(analysis->process));
+    int64_t rows_until_ns = db_value(
+        analysis->db, "SELECT rows_until_ns FROM t_process WHERE id = ?", INTS(analysis->process));
     analysis->horizon_ns = rows_until_ns == UNKNOWN ? INT64_MAX : rows_until_ns;
     struct keymap kinds = KEYMAP_OF(struct kind);
     for (int source = LAUNCHES; source <= CALLS; source++)

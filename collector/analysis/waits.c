@@ -26,12 +26,13 @@ static int64_t launch_row_at(struct db *db, int64_t ns) {
  * than half of the time until then. `longest` is the one that ran most meanwhile. */
 static int64_t find_queue_end(struct db *db, const struct cost *load, int64_t *longest) {
     int64_t last = launch_row_at(db, load->start_ns);
-    sqlite3_stmt *row = db_query(
-        db,
-        "SELECT max(start_ns + gpu_delay_ns, ?3), start_ns + gpu_delay_ns + gpu_ns AS end_ns, s.kernel"
-        " FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape"
-        " WHERE l.id BETWEEN ?1 AND ?2 AND start_ns < ?3 AND end_ns > ?3",
-        INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, load->start_ns), NULL);
+    sqlite3_stmt *row =
+        db_query(db,
+                 "SELECT max(start_ns + gpu_delay_ns, ?3), start_ns + gpu_delay_ns + gpu_ns AS "
+                 "end_ns, s.kernel"
+                 " FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape"
+                 " WHERE l.id BETWEEN ?1 AND ?2 AND start_ns < ?3 AND end_ns > ?3",
+                 INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, load->start_ns), NULL);
     int64_t end_ns = load->start_ns;
     int64_t running_ns = 0;
     for (int64_t longest_ns = -1; db_next(db, row);) {
@@ -101,9 +102,10 @@ static void add_faults(struct analysis *analysis, size_t index, int64_t faulting
 /* Memory that the host takes back in every pass faults in every pass, and that is a steady cost. */
 void waits_explain_faults(struct analysis *analysis) {
     struct spans faulting = {0};
-    sqlite3_stmt *row = db_query(
-        analysis->db, "SELECT start_ns, start_ns + duration_ns FROM t_device_fault WHERE process = ?",
-        INTS(analysis->process), NULL);
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT start_ns, start_ns + duration_ns FROM t_device_fault WHERE process = ?",
+                 INTS(analysis->process), NULL);
     while (db_next(analysis->db, row))
         spans_add(&faulting, db_int(row, 0), db_int(row, 1));
 

@@ -21,7 +21,8 @@ static int64_t parse_time(const char *text) {
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"ns", 1}, {"us", 1e3}, {"\xc2\xb5s", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 6e10}};
+    } units[] = {{"ns", 1},   {"us", 1e3}, {"\xc2\xb5s", 1e3},
+                 {"ms", 1e6}, {"s", 1e9},  {"min", 6e10}};
     text += strspn(text, " ");
     size_t digits = strspn(text, "0123456789.");
     char *end;
@@ -31,8 +32,8 @@ static int64_t parse_time(const char *text) {
     end += strspn(end, " ");
     for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
         size_t length = strlen(units[i].name);
-        if (strncasecmp(end, units[i].name, length) == 0 && !end[length + strspn(end + length, " ")] &&
-            value * units[i].ns < 1e18)
+        if (strncasecmp(end, units[i].name, length) == 0 &&
+            !end[length + strspn(end + length, " ")] && value * units[i].ns < 1e18)
             return llround(value * units[i].ns);
     }
     return value == 0 && !*end ? 0 : UNKNOWN;
@@ -41,7 +42,8 @@ static int64_t parse_time(const char *text) {
 static int64_t require_time(const char *option, const char *text) {
     int64_t ns = parse_time(text);
     if (ns == UNKNOWN)
-        cli_refuse(&check_command, "%s takes a time with a unit, such as 50ms or 2s, not '%s'", option, text);
+        cli_refuse(&check_command, "%s takes a time with a unit, such as 50ms or 2s, not '%s'",
+                   option, text);
     return ns;
 }
 
@@ -55,7 +57,8 @@ static struct choices read_options(int count, char **arguments) {
         {0},
     };
     struct choices choices = {FORMAT_TEXT, UNKNOWN};
-    for (int option; (option = cli_next_option(&check_command, count, arguments, ":h", options)) != -1;) {
+    for (int option;
+         (option = cli_next_option(&check_command, count, arguments, ":h", options)) != -1;) {
         if (option == 'm')
             choices.max_cold_ns = require_time("--max-cold", optarg);
         else if (option == 'i')
@@ -93,18 +96,24 @@ static bool set_limits(struct db *db, const char *after) {
     if (db_value(db, "SELECT count(*) FROM limits", NULL) > 0)
         return true;
     if (ns != UNKNOWN) {
-        db_run(db, "INSERT INTO limits SELECT process, start_ns + ? FROM processes", INTS(ns), NULL);
+        db_run(db, "INSERT INTO limits SELECT process, start_ns + ? FROM processes", INTS(ns),
+               NULL);
         return true;
     }
-    sqlite3_stmt *row = db_query(db, "SELECT group_concat(name, ', ') FROM (SELECT DISTINCT name FROM ranges LIMIT 5)", NULL, NULL);
+    sqlite3_stmt *row = db_query(
+        db, "SELECT group_concat(name, ', ') FROM (SELECT DISTINCT name FROM ranges LIMIT 5)", NULL,
+        NULL);
     const char *names = db_next(db, row) ? db_text(row, 0) : NULL;
     if (db_ok(db))
-        cli_say("'%s' is neither a time, such as 2s, nor an NVTX range that ended in this trace; %s%s", after,
-                names ? "it has " : "it has no ranges", names ? names : "");
+        cli_say(
+            "'%s' is neither a time, such as 2s, nor an NVTX range that ended in this trace; %s%s",
+            after, names ? "it has " : "it has no ranges", names ? names : "");
     return false;
 }
 
-#define JUDGED "SELECT c.* FROM cold_costs AS c JOIN results AS r USING (process) WHERE NOT passed AND c.start_ns + duration_ns > coalesce(after_ns, -1) AND r.rowid = ?"
+#define JUDGED                                                                                     \
+    "SELECT c.* FROM cold_costs AS c JOIN results AS r USING (process) WHERE NOT passed AND "      \
+    "c.start_ns + duration_ns > coalesce(after_ns, -1) AND r.rowid = ?"
 
 static void judge(struct db *db, const struct choices *choices) {
     if (choices->max_cold_ns != UNKNOWN)
@@ -122,16 +131,18 @@ static void judge(struct db *db, const struct choices *choices) {
 }
 
 static void print_offenders(struct db *db, int64_t result) {
-    sqlite3_stmt *row = db_query(
-        db,
-        "SELECT cause, sum(duration_ns), kernel, subject, stack, start_ns, iteration, max(duration_ns) FROM (" JUDGED
-        ") GROUP BY cause, kernel, subject ORDER BY 2 DESC LIMIT ?",
-        INTS(result, OFFENDERS_SHOWN), NULL);
+    sqlite3_stmt *row = db_query(db,
+                                 "SELECT cause, sum(duration_ns), kernel, subject, stack, "
+                                 "start_ns, iteration, max(duration_ns) FROM (" JUDGED
+                                 ") GROUP BY cause, kernel, subject ORDER BY 2 DESC LIMIT ?",
+                                 INTS(result, OFFENDERS_SHOWN), NULL);
     while (db_next(db, row)) {
-        char *about = db_text(row, 2) ? label_kernel(db_text(row, 2), KERNEL_COLUMNS) : xstrdup(db_text(row, 3) ? db_text(row, 3) : "");
+        char *about = db_text(row, 2) ? label_kernel(db_text(row, 2), KERNEL_COLUMNS)
+                                      : xstrdup(db_text(row, 3) ? db_text(row, 3) : "");
         char *site = label_site(db, db_int(row, 4), SITE_COLUMNS);
-        char *line = concat(db_text(row, 0), " ", figure_time(db_int(row, 1)).text, *about ? " for " : "", about, " at ",
-                            figure_time(db_int(row, 5)).text, NULL);
+        char *line =
+            concat(db_text(row, 0), " ", figure_time(db_int(row, 1)).text, *about ? " for " : "",
+                   about, " at ", figure_time(db_int(row, 5)).text, NULL);
         if (db_int(row, 6) != UNKNOWN)
             line = reconcat(line, line, " in pass ", figure_count(db_int(row, 6)).text, NULL);
         line = reconcat(line, line, site ? ", from " : "", site ? site : "", NULL);
@@ -159,8 +170,10 @@ static void print_text(struct db *db) {
 }
 
 static int check(struct db *db, const struct choices *choices, const char *path) {
-    db_script(db, "CREATE TEMP TABLE limits (process, after_ns);"
-                  "CREATE TEMP TABLE results (\"check\", process, passed, cold_ns, allowed_ns, after_ns)");
+    db_script(
+        db,
+        "CREATE TEMP TABLE limits (process, after_ns);"
+        "CREATE TEMP TABLE results (\"check\", process, passed, cold_ns, allowed_ns, after_ns)");
     if (!is_whole(db, path) || (choices->after && !set_limits(db, choices->after)))
         return EXIT_USAGE;
     judge(db, choices);
@@ -169,7 +182,8 @@ static int check(struct db *db, const struct choices *choices, const char *path)
     else
         table_write(db, db_query(db, "SELECT * FROM results", NULL, NULL), choices->format, stdout);
     fputs(choices->format == FORMAT_JSON ? "\n" : "", stdout);
-    return db_value(db, "SELECT count(*) FROM results WHERE NOT passed", NULL) ? EXIT_OVER_BUDGET : EXIT_SUCCESS;
+    return db_value(db, "SELECT count(*) FROM results WHERE NOT passed", NULL) ? EXIT_OVER_BUDGET
+                                                                               : EXIT_SUCCESS;
 }
 
 static int run(int count, char **arguments) {

@@ -81,7 +81,8 @@ static int run(int count, char **arguments) {
     } else {
         int32_t holder = 0; /* the shim may have named us already, or `recover` have come first */
         atomic_compare_exchange_strong(&reader->spool->collector_pid, &holder, getpid());
-        ok = (holder == 0 || holder == getpid()) && collect(reader, arguments[1], spool_path.text, memory_fd);
+        ok = (holder == 0 || holder == getpid()) &&
+             collect(reader, arguments[1], spool_path.text, memory_fd);
         reader_close(reader);
     }
     free(reader);

@@ -71,10 +71,16 @@ static void check_sampling(struct db *checks) {
     int error = perf_open(&perf, 0, 1000000000);
     if (error)
         note(checks, "sampling", WARNING,
-             "the system refuses perf_event_open, so host time in native code gets no name; Python code, waits and child compilers still do",
-             "Allow it: sysctl kernel.perf_event_paranoid=2, and for a container, --cap-add PERFMON.");
+             "the system refuses perf_event_open, so host time in native code gets no name; Python "
+             "code, waits and child compilers still do",
+             "Allow it: sysctl kernel.perf_event_paranoid=2, and for a container, --cap-add "
+             "PERFMON.");
     else
-        note(checks, "sampling", OK, perf.sees_kernel ? "host code can be sampled" : "host code can be sampled; time in the kernel goes to the code sampled just before", NULL);
+        note(checks, "sampling", OK,
+             perf.sees_kernel ? "host code can be sampled"
+                              : "host code can be sampled; time in the kernel goes to the code "
+                                "sampled just before",
+             NULL);
     perf_close(&perf);
 }
 

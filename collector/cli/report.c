@@ -15,8 +15,10 @@ static int parse_section(const char *name) {
     for (int section = 0; section < SECTION_COUNT; section++)
         if (strcasecmp(name, sections[section].name) == 0)
             return section;
-    cli_refuse(&report_command,
-               "--table takes processes, loops, causes, findings, kernels, copies or overhead, not '%s'", name);
+    cli_refuse(
+        &report_command,
+        "--table takes processes, loops, causes, findings, kernels, copies or overhead, not '%s'",
+        name);
 }
 
 static size_t parse_limit(const char *text) {

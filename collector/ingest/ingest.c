@@ -126,12 +126,12 @@ static void on_module(struct ingest *ingest, const struct record_module *module)
         module->text[0] ? module->text : stacks_object_at(&ingest->stacks, module->address);
     define(ingest, RECORD_MODULE, module->head.id)->row = module->head.id;
     char *architectures = xstrndup(module->architectures, sizeof module->architectures - 1);
-    db_run(ingest->db,
-           "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?, nullif(:list, ''), ?)",
-           INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes)),
-                module->head.flags & MODULE_HAS_PRINTF),
-           TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL,
-                 architectures));
+    db_run(
+        ingest->db,
+        "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?, nullif(:list, ''), ?)",
+        INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes)),
+             module->head.flags & MODULE_HAS_PRINTF),
+        TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL, architectures));
     free(architectures);
 }
 
@@ -201,8 +201,8 @@ static void on_phase(struct ingest *ingest, uint32_t tid, const struct record_ph
              id_or_unknown(row_of(ingest, RECORD_MODULE, phase->module)),
              has_detail(ingest, tid, &phase->head) ? id_or_unknown(ingest->detail.stack) : UNKNOWN,
              (phase->head.flags & PHASE_LOADED_COMPILER) != 0,
-             duration_ns(ingest, phase->lead_in_ticks),
-             byte_count(phase->amount), byte_count(phase->extent)),
+             duration_ns(ingest, phase->lead_in_ticks), byte_count(phase->amount),
+             byte_count(phase->extent)),
         TEXTS(phase_kind_name(phase->kind)));
 }
 

@@ -28,7 +28,7 @@ struct ingest {
     int64_t ops_since_cold;
     int64_t first_touches;
     int64_t compiles; /* by the driver */
-    struct { /* of the call whose records are being read */
+    struct {          /* of the call whose records are being read */
         uint32_t tid;
         uint64_t ticks;
         uint64_t own_ticks;

@@ -8,8 +8,7 @@ static void begin_range(struct store *store, uint32_t tid, const struct record_i
         return;
     size_t length = strcspn(record->text, "\n");
     char *domain = xstrndup(record->text, length);
-    db_run(store->db,
-           "INSERT INTO t_range VALUES (?, ?, :name, nullif(:domain, ''), ?, NULL, ?)",
+    db_run(store->db, "INSERT INTO t_range VALUES (?, ?, :name, nullif(:domain, ''), ?, NULL, ?)",
            INTS(store->process, tid, start_ns, (int64_t)record->key),
            TEXTS(record->text + length + (record->text[length] != '\0'), domain));
     free(domain);

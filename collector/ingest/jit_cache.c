@@ -20,7 +20,8 @@ struct contents {
 
 static struct contents read_contents(char *folder, int64_t started_unix_ns) {
     struct contents contents = {0};
-    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    FTS *tree =
+        fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     FTSENT *entry;
     for (int read = 0; tree && read < FILES_READ_MAX && (entry = fts_read(tree)); read++) {
         if (entry->fts_info != FTS_F || entry->fts_level < 2) /* the top has only an index */

@@ -152,12 +152,12 @@ static const struct resolved *resolve(struct stacks *stacks, const struct frame 
         at->function = places[i].function ? name_demangle(places[i].function) : NULL;
         at->file = places[i].file;
         at->role = role_of_frame((struct place){at->function, at->file, frame->object}, NULL);
-        at->id = db_run(stacks->db,
-                        "INSERT INTO t_location (function, file, object, line, address)"
-                        " VALUES (:function, :file, :object, ?, ?)",
-                        INTS(id_or_unknown(places[i].line),
-                             frame->file ? UNKNOWN : (int64_t)frame->address),
-                        TEXTS(at->function, at->file, frame->object));
+        at->id = db_run(
+            stacks->db,
+            "INSERT INTO t_location (function, file, object, line, address)"
+            " VALUES (:function, :file, :object, ?, ?)",
+            INTS(id_or_unknown(places[i].line), frame->file ? UNKNOWN : (int64_t)frame->address),
+            TEXTS(at->function, at->file, frame->object));
     }
     return resolved;
 }

@@ -57,18 +57,20 @@ static void add_rest(const struct report *report, struct grid *grid, struct firs
     int64_t paid_ns = in_first_pass_ns(report, first.process, NULL);
     int64_t rest_ns = first.excess_ns - (paid_ns == UNKNOWN ? 0 : paid_ns);
     if (rest_ns > 0 && rest_ns > first.excess_ns / SMALLEST_REST_SHARE)
-        grid_add(grid, TEXTS("(the rest)", "", "", figure_time(rest_ns).text, "more work, noise, or unknown"));
+        grid_add(grid, TEXTS("(the rest)", "", "", figure_time(rest_ns).text,
+                             "more work, noise, or unknown"));
 }
 
 static void write_before(const struct report *report) {
-    sqlite3_stmt *row = db_query(
-        report->db,
-        "SELECT max(before_ns), (SELECT value FROM meta AS m WHERE m.process = p.process"
-        " AND key = 'disk_bytes_before_first_call') + 0 FROM processes AS p",
-        NULL, NULL);
+    sqlite3_stmt *row =
+        db_query(report->db,
+                 "SELECT max(before_ns), (SELECT value FROM meta AS m WHERE m.process = p.process"
+                 " AND key = 'disk_bytes_before_first_call') + 0 FROM processes AS p",
+                 NULL, NULL);
     if (!db_next(report->db, row) || db_int(row, 0) == UNKNOWN)
         return;
-    fprintf(report->out, "  Apart from this, %s passed before the first accelerator call", figure_time(db_int(row, 0)).text);
+    fprintf(report->out, "  Apart from this, %s passed before the first accelerator call",
+            figure_time(db_int(row, 0)).text);
     if (db_int(row, 1) >= 1000000)
         fprintf(report->out, ", reading %s from disk", figure_bytes(db_int(row, 1)).text);
     fputs(".\n", report->out);
@@ -96,10 +98,12 @@ void report_write_causes(const struct report *report) {
     while (db_next(report->db, row)) {
         const char *cause = db_text(row, 0);
         char *largest = describe_largest(report, cause);
-        grid_add(&grid, TEXTS(cause, figure_time(db_int(row, 1)).text,
-                              figure_share(db_int(row, 1), total_ns).text,
-                              has_loop ? figure_time(in_first_pass_ns(report, first.process, cause)).text : "",
-                              largest));
+        grid_add(
+            &grid,
+            TEXTS(cause, figure_time(db_int(row, 1)).text,
+                  figure_share(db_int(row, 1), total_ns).text,
+                  has_loop ? figure_time(in_first_pass_ns(report, first.process, cause)).text : "",
+                  largest));
         sum_ns += (double)db_int(row, 1);
         free(largest);
     }

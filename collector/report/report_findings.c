@@ -7,18 +7,20 @@
 enum { FINDINGS_SHOWN = 4, SITE_COLUMNS = 48 };
 enum { PROCESS, RULE, COST_NS, EFFECT, EVIDENCE, ADVICE, STACK };
 
-static void write_finding(const struct report *report, sqlite3_stmt *row, int number, bool several) {
+static void write_finding(const struct report *report, sqlite3_stmt *row, int number,
+                          bool several) {
     const char *effect = db_text(row, EFFECT);
     char *site = label_site(report->db, db_int(row, STACK), SITE_COLUMNS);
     char *lead = string_format("  %d. ", number);
-    char *title = concat(db_text(row, RULE), ": ",
-                         figure_time(db_int(row, COST_NS)).text, site ? ", from " : "", site ? site : "", NULL);
+    char *title = concat(db_text(row, RULE), ": ", figure_time(db_int(row, COST_NS)).text,
+                         site ? ", from " : "", site ? site : "", NULL);
     if (several)
         title = reconcat(title, title, " [", figure_count(db_int(row, PROCESS)).text, "]", NULL);
     text_wrap(report->out, lead, title);
     text_wrap(report->out, "     Why: ", db_text(row, EVIDENCE) ? db_text(row, EVIDENCE) : "");
     bool removes = effect && strcmp(effect, "removes") == 0;
-    char *fix = concat(db_text(row, ADVICE) ? db_text(row, ADVICE) : "", removes ? " Saves about " : " Takes about ",
+    char *fix = concat(db_text(row, ADVICE) ? db_text(row, ADVICE) : "",
+                       removes ? " Saves about " : " Takes about ",
                        figure_time(db_int(row, COST_NS)).text, removes ? "." : " out of it.", NULL);
     text_wrap(report->out, "     Fix: ", fix);
     free(fix);

@@ -7,11 +7,12 @@ enum { PROCESS, RANGE_NAME, PASSES, HAS_MORE, FIRST_NS, STEADY_NS, STEADY_FROM, 
 
 static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
     bool several = db_value(report->db, "SELECT count(*) FROM processes", NULL) > 1;
-    char *line = concat("first pass ", figure_time(db_int(loop, FIRST_NS)).text,
-                        db_int(loop, IS_WARM_UP) == 1 ? " (a warm-up from another line)" : "", NULL);
+    char *line =
+        concat("first pass ", figure_time(db_int(loop, FIRST_NS)).text,
+               db_int(loop, IS_WARM_UP) == 1 ? " (a warm-up from another line)" : "", NULL);
     if (db_int(loop, STEADY_FROM) == UNKNOWN)
-        line = reconcat(line, line, ", later ones about ", figure_time(db_int(loop, STEADY_NS)).text,
-                        ", all with cold work", NULL);
+        line = reconcat(line, line, ", later ones about ",
+                        figure_time(db_int(loop, STEADY_NS)).text, ", all with cold work", NULL);
     else
         line = reconcat(line, line, ", steady ", figure_time(db_int(loop, STEADY_NS)).text,
                         " from pass ", figure_count(db_int(loop, STEADY_FROM)).text, NULL);
@@ -28,18 +29,20 @@ static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
 }
 
 bool report_write_loop(const struct report *report, struct first_pass *first) {
-    sqlite3_stmt *loop = db_query(
-        report->db,
-        "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
-        " first_is_warm_up FROM loops ORDER BY first_ns - steady_ns DESC LIMIT 1",
-        NULL, NULL);
+    sqlite3_stmt *loop =
+        db_query(report->db,
+                 "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
+                 " first_is_warm_up FROM loops ORDER BY first_ns - steady_ns DESC LIMIT 1",
+                 NULL, NULL);
     if (!db_next(report->db, loop) || db_int(loop, FIRST_NS) < 0 || db_int(loop, STEADY_NS) < 0) {
-        fputs("\nLoop:    none found; no launches repeat in a pattern, so there is no steady pass\n",
-              report->out);
+        fputs(
+            "\nLoop:    none found; no launches repeat in a pattern, so there is no steady pass\n",
+            report->out);
         return false;
     }
     write_sentence(report, loop);
-    *first = (struct first_pass){db_int(loop, PROCESS), db_int(loop, FIRST_NS) - db_int(loop, STEADY_NS)};
+    *first = (struct first_pass){db_int(loop, PROCESS),
+                                 db_int(loop, FIRST_NS) - db_int(loop, STEADY_NS)};
     sqlite3_reset(loop);
     return true;
 }

@@ -53,8 +53,8 @@ static void write_next_step(const struct report *report) {
 
 void report_write_text(const struct report *report) {
     static void (*const parts[])(const struct report *) = {
-        report_write_heading, report_write_causes, report_write_findings,   report_write_kernels,
-        write_copies,         write_overhead, write_next_step,
+        report_write_heading, report_write_causes, report_write_findings, report_write_kernels,
+        write_copies,         write_overhead,      write_next_step,
     };
     /* Nothing is printed from a trace that turns out to be damaged. */
     char *text = NULL;

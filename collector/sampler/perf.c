@@ -47,7 +47,8 @@ int perf_open(struct perf *perf, int tid, int64_t period_ns) {
         *perf = (struct perf){.fd = open_event(tid, period_ns, false)};
     if (perf->fd < 0)
         return errno;
-    void *ring = mmap(NULL, PAGE_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, perf->fd, 0);
+    void *ring =
+        mmap(NULL, PAGE_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, perf->fd, 0);
     if (ring == MAP_FAILED) {
         close(perf->fd);
         return ENOMEM;
@@ -106,8 +107,9 @@ bool perf_next(struct perf *perf, struct snapshot *snapshot, int64_t *time_ns) {
         copy_out(perf, tail, &header, sizeof header);
         if (header.size < sizeof header)
             break;
-        found = header.type == PERF_RECORD_SAMPLE &&
-                read_sample(perf, tail + sizeof header, header.size - sizeof header, snapshot, time_ns);
+        found =
+            header.type == PERF_RECORD_SAMPLE &&
+            read_sample(perf, tail + sizeof header, header.size - sizeof header, snapshot, time_ns);
         __atomic_store_n(&perf->ring->data_tail, tail + header.size, __ATOMIC_RELEASE);
     }
     return found;

@@ -6,7 +6,7 @@
 struct perf {
     int fd;
     struct perf_event_mmap_page *ring; /* NULL if it is not open */
-    bool sees_kernel;                  /* otherwise time in system calls and faults gives no sample */
+    bool sees_kernel; /* otherwise time in system calls and faults gives no sample */
 };
 
 /* Returns 0 or an errno value. */

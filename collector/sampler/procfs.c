@@ -14,8 +14,9 @@ enum { GENERATIONS_MAX = 4, CHILDREN_MAX = 8, RECENT_PIDS = 24 };
 
 /* The kernel also waits uninterruptibly for locks, for drivers, and for a child to call exec. */
 static const char *const storage_waits[] = {
-    "*folio*", "*_page*", "*buffer*", "*io_schedule*", "*bio*", "blk_*", "*jbd2*", "*ext4*", "*xfs*",
-    "*btrfs*", "*nfs*", "rpc_*", "*fuse*", "request_wait_answer", "ptlrpc*", "cl_*", "osc_*", "ll_*", NULL,
+    "*folio*", "*_page*", "*buffer*", "*io_schedule*", "*bio*", "blk_*",  "*jbd2*",
+    "*ext4*",  "*xfs*",   "*btrfs*",  "*nfs*",         "rpc_*", "*fuse*", "request_wait_answer",
+    "ptlrpc*", "cl_*",    "osc_*",    "ll_*",          NULL,
 };
 
 static int open_in_task(int pid, int tid, const char *name) {

@@ -23,7 +23,7 @@ void task_close(struct task *task);
 bool task_read(const struct task *task, struct task_status *status);
 
 struct task_wait {
-    bool is_timed;          /* a sleep, and no wait for anything to happen */
+    bool is_timed; /* a sleep, and no wait for anything to happen */
     bool is_for_storage;
     uint64_t stack_pointer; /* 0 where the system won't say, and then so is the next */
     uint64_t instruction;

@@ -7,7 +7,8 @@ enum { SCRIPT_DEPTH_MAX = 256 };
 #define PLACES_KEPT_NS 200000000
 
 size_t remote_read(const struct remote *remote, uint64_t address, void *to, size_t bytes) {
-    ssize_t length = remote->fd < 0 ? 0 : pread(remote->fd, to, bytes, (off_t)(address & INT64_MAX));
+    ssize_t length =
+        remote->fd < 0 ? 0 : pread(remote->fd, to, bytes, (off_t)(address & INT64_MAX));
     return length > 0 ? (size_t)length : 0;
 }
 
@@ -42,12 +43,13 @@ int remote_is_loading(const struct remote *remote, struct spool_thread *thread) 
     uint64_t held;
     if (!slot)
         return 0;
-    return remote_read(remote, slot, &held, sizeof held) == sizeof held ? held == thread->load_return
-                                                                        : -1;
+    return remote_read(remote, slot, &held, sizeof held) == sizeof held
+               ? held == thread->load_return
+               : -1;
 }
 
-size_t remote_script_frames(struct remote *remote, const struct spool_thread *thread, int64_t now_ns,
-                            struct frame *frames, size_t capacity) {
+size_t remote_script_frames(struct remote *remote, const struct spool_thread *thread,
+                            int64_t now_ns, struct frame *frames, size_t capacity) {
     if (now_ns >= remote->places_until_ns) {
         keymap_clear(&remote->places, NULL);
         remote->places_until_ns = now_ns + PLACES_KEPT_NS;

@@ -21,5 +21,6 @@ struct sample {
     bool is_sparse;                   /* taken at the slow rate */
     char detail[SAMPLE_DETAIL_BYTES]; /* where the kernel had it wait, or the child's name */
     size_t frame_count;
-    struct frame frames[SAMPLE_FRAMES_MAX]; /* abridged; their strings last as long as the sampler */
+    struct frame
+        frames[SAMPLE_FRAMES_MAX]; /* abridged; their strings last as long as the sampler */
 };

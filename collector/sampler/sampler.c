@@ -16,8 +16,8 @@ enum { HELPERS_MAX = 8, DEPTH_MAX = 256, QUEUE_MAX = 1 << 14, SLOWDOWN_MAX = 16 
 
 #define PERIOD_NS INT64_C(500000)
 #define SPARSE_PERIOD_NS INT64_C(20000000)
-#define RUN_MAX_NS INT64_C(50000000)   /* of like samples that are joined */
-#define CARRIED_NS INT64_C(50000000)   /* how long a stack stands for time in the kernel after it */
+#define RUN_MAX_NS INT64_C(50000000) /* of like samples that are joined */
+#define CARRIED_NS INT64_C(50000000) /* how long a stack stands for time in the kernel after it */
 #define RATE_KEPT_NS INT64_C(10000000)
 #define HELPER_IDLE_NS INT64_C(100000000)
 #define LATE_PERIODS 10 /* a look says nothing about what happened longer ago than this */
@@ -84,7 +84,8 @@ static void account(struct sampler *sampler, struct followed *followed, struct s
     if (time_ns <= followed->until_ns)
         return;
     bool has_slept_on = sample->state != STATE_RUNNING && sample->state == followed->run.state;
-    int64_t earliest_ns = time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
+    int64_t earliest_ns =
+        time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
     sample->start_ns = followed->until_ns > earliest_ns ? followed->until_ns : earliest_ns;
     sample->end_ns = time_ns;
     followed->until_ns = sample->end_ns;
@@ -164,7 +165,8 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
             followed->compiler[0] = '\0';
         followed->next_child_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4;
     }
-    bool for_disk = state == 'D' && (wait.is_for_storage || (!wait.where[0] && followed->run.state == STATE_DISK));
+    bool for_disk = state == 'D' &&
+                    (wait.is_for_storage || (!wait.where[0] && followed->run.state == STATE_DISK));
     sample->state = for_disk                ? STATE_DISK
                     : followed->compiler[0] ? STATE_COMPILER
                     : wait.is_timed         ? STATE_ASLEEP
@@ -241,7 +243,8 @@ static void search_for_helpers(struct sampler *sampler, int64_t now_ns) {
     sampler->next_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4;
     for (size_t i = 0; i < count; i++) {
         struct followed *idlest = &sampler->threads[SPOOL_THREADS_MAX];
-        for (struct followed *each = idlest; each < sampler->threads + SPOOL_THREADS_MAX + HELPERS_MAX; each++)
+        for (struct followed *each = idlest;
+             each < sampler->threads + SPOOL_THREADS_MAX + HELPERS_MAX; each++)
             if (idlest->task.tid && (!each->task.tid || each->ran_ns < idlest->ran_ns))
                 idlest = each;
         if (find(sampler, tids[i], 0))

@@ -9,7 +9,13 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-enum { FRAME_POINTER = 6, STACK_POINTER = 7, REGION_SHIFT = 16, REGIONS_REMEMBERED = 256, LOOP_PARTS_MAX = 4 };
+enum {
+    FRAME_POINTER = 6,
+    STACK_POINTER = 7,
+    REGION_SHIFT = 16,
+    REGIONS_REMEMBERED = 256,
+    LOOP_PARTS_MAX = 4
+};
 
 #define RESCAN_PAUSE_NS 5000000 /* reading the map holds up the program's own mmap calls */
 #define STRANGER_PAUSE_NS 500000000
@@ -41,7 +47,8 @@ struct unwinder {
     uint64_t unknown_address;
 };
 
-/* libdw's own finder would attach to the program with ptrace, to read the vDSO. Ours is the same. */
+/* libdw's own finder would attach to the program with ptrace, to read the vDSO. Ours is the same.
+ */
 static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                     char **path, Elf **elf) {
     (void)module, (void)data, (void)base, (void)path;
@@ -122,10 +129,14 @@ void unwinder_close(struct unwinder *unwinder) {
 }
 
 /* The interpreter's other functions also serve extensions, whose work that then is. */
-static bool runs_script(struct unwinder *unwinder, Dwfl_Module *module, const char *object, Dwarf_Addr address) {
+static bool runs_script(struct unwinder *unwinder, Dwfl_Module *module, const char *object,
+                        Dwarf_Addr address) {
     bool added;
-    struct interpreter *interpreter = keymap_get(&unwinder->interpreters, &object, sizeof object, &added);
-    int count = added && role_is_interpreter((struct place){.object = object}) ? dwfl_module_getsymtab(module) : 0;
+    struct interpreter *interpreter =
+        keymap_get(&unwinder->interpreters, &object, sizeof object, &added);
+    int count = added && role_is_interpreter((struct place){.object = object})
+                    ? dwfl_module_getsymtab(module)
+                    : 0;
     for (int i = 1; i < count && interpreter->count < LOOP_PARTS_MAX; i++) {
         GElf_Sym symbol;
         GElf_Addr start;
@@ -155,7 +166,8 @@ static int add_frame(Dwfl_Frame *state, void *argument) {
         unwinder->unknown_address = address;
         return DWARF_CB_ABORT;
     }
-    const char *object = keymap_intern(unwinder->strings, name[0] == '/' ? name : "linux-vdso.so.1");
+    const char *object =
+        keymap_intern(unwinder->strings, name[0] == '/' ? name : "linux-vdso.so.1");
     unwinder->frames[unwinder->count++] = (struct frame){object, .address = address - bias};
     if (runs_script(unwinder, module, object, address))
         return DWARF_CB_ABORT;

@@ -12,7 +12,8 @@ template <int SEED> __global__ void churn(float *data, int skip) {
     data[threadIdx.x] = value;
 }
 
-__global__ void other() {}
+__global__ void other() {
+}
 
 int main(int count, char **arguments) {
     bool fix = wants_fix(count, arguments);

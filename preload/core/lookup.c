@@ -165,7 +165,8 @@ static bool is_redirected(void *library, const char *name) {
            lookup_symbol(redirection.to, name);
 }
 
-struct lookup_answer lookup_intercept(void *library, const char *name, const uint64_t *return_slot) {
+struct lookup_answer lookup_intercept(void *library, const char *name,
+                                      const uint64_t *return_slot) {
     find_system_dlsym();
     const struct lookup_answer forward = {.forward_to = (void *)next_dlsym};
     if (!name || thread.inside)

@@ -12,7 +12,7 @@
     X(context_current, cuCtxGetCurrent, "", 4000)                                                  \
     X(context_device, cuCtxGetDevice, "", 2000)                                                    \
     X(context_id, cuCtxGetId, "", 12000)                                                           \
-    X(context_limit, cuCtxGetLimit, "", 3010) \
+    X(context_limit, cuCtxGetLimit, "", 3010)                                                      \
     X(device_attribute, cuDeviceGetAttribute, "", 2000)                                            \
     X(device_name, cuDeviceGetName, "", 2000)                                                      \
     X(version, cuDriverGetVersion, "", 2020)                                                       \

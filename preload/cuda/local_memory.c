@@ -16,11 +16,10 @@ void cuda_stack_note(struct cuda_call *call) {
 static uint64_t resident_threads(CUdevice device) {
     int processors;
     int each;
-    bool known =
-        DRIVER_OK(device_attribute, &processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                  device) &&
-        DRIVER_OK(device_attribute, &each, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
-                  device);
+    bool known = DRIVER_OK(device_attribute, &processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                           device) &&
+                 DRIVER_OK(device_attribute, &each,
+                           CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device);
     return known ? (uint64_t)processors * (uint64_t)each : 0;
 }
 

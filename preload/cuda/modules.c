@@ -19,7 +19,9 @@ static uint32_t define_module(struct cuda_call *call, const void *image, const c
 
     struct image_facts facts = path ? image_describe_file(path) : image_describe(image);
     struct record_module record = {
-        .head = {.type = RECORD_MODULE, .flags = facts.has_printf ? MODULE_HAS_PRINTF : 0, .id = id},
+        .head = {.type = RECORD_MODULE,
+                 .flags = facts.has_printf ? MODULE_HAS_PRINTF : 0,
+                 .id = id},
         .address = (uintptr_t)image,
         .bytes = facts.bytes,
         .image = facts.kind,

@@ -43,7 +43,11 @@ def test_a_first_launch_is_split_into_its_parts(here, mode):
     costs = check_planted(here, trace, module_load=50, function_load=20, unexplained=30)
     assert trace.value("select first_host_ns from kernels") >= 89 * MS
     assert trace.value("select load_ns from modules") == costs["module_load"]
-    assert set(trace.tuples("select cause, basis, scope from cold_costs where scope not null and samples is null")) == {
+    assert set(
+        trace.tuples(
+            "select cause, basis, scope from cold_costs where scope not null and samples is null"
+        )
+    ) == {
         ("driver_init", "measured", "process"),
         ("context_create", "measured", "process"),
         ("module_load", "measured", "module"),

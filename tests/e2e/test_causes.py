@@ -40,7 +40,9 @@ def compile_once(here, **settings):
 def test_a_jit_compile_says_what_the_image_has_and_the_gpu_needs(here, tmp_path):
     trace, finding = compile_once(here, CUDA_CACHE_PATH=tmp_path / "new/cache")
     assert "sm_70 sm_75 compute_75" in trace.column("select architectures from modules")
-    assert "has sm_70 sm_75 compute_75; the GPU needs sm_90; the cache was empty" in finding.evidence
+    assert (
+        "has sm_70 sm_75 compute_75; the GPU needs sm_90; the cache was empty" in finding.evidence
+    )
     assert "-gencode arch=compute_90,code=sm_90" in finding.advice
     assert trace.column("select scope from cold_costs where cause = 'jit_compile'") == ["machine"]
 
@@ -67,7 +69,10 @@ def test_why_the_cache_did_not_help(here, tmp_path, settings, why, fix, scope):
 
 @pytest.mark.parametrize(
     ("library", "function", "name"),
-    [("nvrtc", "nvrtcCompileProgram", "NVRTC"), ("nvJitLink", "__nvJitLinkComplete_13_0", "nvJitLink")],
+    [
+        ("nvrtc", "nvrtcCompileProgram", "NVRTC"),
+        ("nvJitLink", "__nvJitLinkComplete_13_0", "nvJitLink"),
+    ],
 )
 def test_a_compiler_that_the_program_calls(here, library, function, name):
     opened = f"compiler = ctypes.CDLL('lib{library}.so.13')"

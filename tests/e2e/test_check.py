@@ -44,7 +44,11 @@ def test_cold_work_after_a_time_fails(here, trace):
     after = ("check", trace.path, "--no-cold-after", f"{second_ns}ns")
     assert "for rare at" in here.accspy(*after, status=1).stdout
     (result,) = json.loads(here.accspy(*after, "--format", "json", status=1).stdout)
-    assert (result["check"], result["passed"], result["after_ns"]) == ("no-cold-after", 0, second_ns)
+    assert (result["check"], result["passed"], result["after_ns"]) == (
+        "no-cold-after",
+        0,
+        second_ns,
+    )
     here.accspy(*after, "--ignore-below", "60s")
     here.accspy("check", trace.path, "--no-cold-after", "1000s")
 
@@ -71,7 +75,9 @@ def test_a_trace_with_losses_proves_nothing(here):
     assert "lost records" in here.accspy("check", "t", "--max-cold", "1s", status=2).stderr
 
 
-@pytest.mark.parametrize("time", ["50", "-1s", "ms", "1e3ms", "1.2.3s", "5 days", "", "9" * 30 + "s"])
+@pytest.mark.parametrize(
+    "time", ["50", "-1s", "ms", "1e3ms", "1.2.3s", "5 days", "", "9" * 30 + "s"]
+)
 def test_a_bad_time_is_refused(here, time):
     assert "such as 50ms" in here.accspy("check", "t", "--max-cold", time, status=2).stderr
 

@@ -72,7 +72,9 @@ def test_without_perf_a_spin_is_unexplained_but_still_no_sleep(here):
     assert "computing" in cost.evidence
     assert "host_work" not in [finding.rule for finding in trace.findings()]
     assert "refuses perf_event_open" in " ".join(here.accspy("report").stdout.split())
-    assert "perf_event_paranoid" in here.run(here.programs / "noperf", here.command, "doctor").stdout
+    assert (
+        "perf_event_paranoid" in here.run(here.programs / "noperf", here.command, "doctor").stdout
+    )
 
 
 def test_without_perf_python_code_is_still_named(here):

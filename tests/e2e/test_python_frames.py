@@ -77,4 +77,6 @@ def test_an_unknown_interpreter_gets_native_frames_only(here, interpreters):
 def test_a_very_deep_stack_keeps_its_innermost_frames(here):
     trace = here.script("def deep(n): return deep(n - 1) if n else start()\ndeep(900)")
     stack = trace.value("select stack from cold_costs where cause = 'driver_init'")
-    assert trace.value("select count(*) from frames where stack = ? and object is null", stack) == 128
+    assert (
+        trace.value("select count(*) from frames where stack = ? and object is null", stack) == 128
+    )

@@ -18,7 +18,9 @@ def test_every_kind_of_range_is_recorded_and_the_program_cannot_tell(here):
         ("", None, 1),
         ('never "ended"\n\x1b[2J', None, 0),
     ]
-    assert trace.value("select ranges.start_ns < before_ns from ranges, processes where name = 'warm-up'")
+    assert trace.value(
+        "select ranges.start_ns < before_ns from ranges, processes where name = 'warm-up'"
+    )
 
 
 def test_the_outermost_range_that_repeats_is_the_loop(here):

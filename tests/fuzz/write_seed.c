@@ -57,7 +57,8 @@ int main(void) {
     }
     for (uint32_t kind = PHASE_FIRST_LAUNCH; kind < PHASE_KIND_END; kind++) {
         now += 200000;
-        ADD(record_phase, RECORD_PHASE, 1, NULL, .start_ticks = now - 100000, now, kind, 1, 1, .amount = 9);
+        ADD(record_phase, RECORD_PHASE, 1, NULL, .start_ticks = now - 100000, now, kind, 1, 1,
+            .amount = 9);
         ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = now - 100000, 0, 1}, shape);
     }
     ADD(record_head, RECORD_STREAM_END, 1, NULL, 0);

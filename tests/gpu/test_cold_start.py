@@ -11,12 +11,21 @@ from support import MS, ROOT
 def test_the_gallery(here, build, request):
     built = request.config.getoption("--gallery")
     options = [f"--programs={request.config.invocation_params.dir / built}"] if built else []
-    print(here.run(sys.executable, ROOT / "scripts/gallery.py", f"--build={build}", *options).stdout)
+    print(
+        here.run(sys.executable, ROOT / "scripts/gallery.py", f"--build={build}", *options).stdout
+    )
 
 
 @pytest.mark.parametrize(
     ("workload", "module"),
-    [("conv", "torch"), ("transformer", "torch"), ("jax", "jax"), ("triton", "triton"), ("cupy", "cupy"), ("openacc", "sys")],
+    [
+        ("conv", "torch"),
+        ("transformer", "torch"),
+        ("jax", "jax"),
+        ("triton", "triton"),
+        ("cupy", "cupy"),
+        ("openacc", "sys"),
+    ],
 )
 def test_the_first_pass_has_causes(here, build, programs, workload, module):
     if workload == "openacc" and not (programs / "transpose_acc").exists():
@@ -51,7 +60,9 @@ def test_a_late_load_is_found_at_its_python_line(here):
     trace = here.trace(*python_with("torch", SCRIPTS / "torch_server.py"), "late")
     (finding,) = (finding for finding in trace.findings() if finding.rule == "late_cold_work")
     assert (finding.iteration, finding.function) == (5000, "serve")
-    assert "the rare path" in (SCRIPTS / "torch_server.py").read_text().split("\n")[finding.line - 1]
+    assert (
+        "the rare path" in (SCRIPTS / "torch_server.py").read_text().split("\n")[finding.line - 1]
+    )
     here.accspy("check", trace.path, "--no-cold-after", "warm-up", status=1)
 
 

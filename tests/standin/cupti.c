@@ -117,7 +117,10 @@ static union activity host_activity(const struct work *w) {
                          CUPTI_ACTIVITY_OBJECT_THREAD, .objectId.pt.threadId = thread,
                          .start = w->start_ns, .end = w->end_ns}};
     if (w->kind == WORK_FAULTS)
-        return (union activity){.counter = {CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, 77, w->start_ns, w->end_ns}};
+        return (union activity){
+            .counter = {CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                        CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, 77, w->start_ns,
+                        w->end_ns}};
     bool compiled = w->kind == WORK_COMPILE;
     return (union activity){.jit = {CUPTI_ACTIVITY_KIND_JIT, CUPTI_ACTIVITY_JIT_ENTRY_PTX_TO_CUBIN,
                                     compiled ? CUPTI_ACTIVITY_JIT_OPERATION_COMPILE
@@ -186,7 +189,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config, uint32_t count) {
+CUptiResult
+cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *config,
+                                           uint32_t count) {
     return CUPTI_SUCCESS;
 }
 

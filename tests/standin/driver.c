@@ -185,15 +185,20 @@ ENTRY(standinUntracedReset, , 0, (CUdevice device), release_context(&contexts[de
 ENTRY(cuCtxGetDevice, , 2000, (CUdevice * device),
       (*device = standin_context->device, CUDA_SUCCESS))
 ENTRY(cuCtxGetLimit, , 3010, (size_t * bytes, CUlimit limit),
-      standin_context ? (*bytes = standin_context->stack_bytes, CUDA_SUCCESS) : CUDA_ERROR_INVALID_CONTEXT)
+      standin_context ? (*bytes = standin_context->stack_bytes, CUDA_SUCCESS)
+                      : CUDA_ERROR_INVALID_CONTEXT)
 ENTRY(cuCtxSetLimit, , 3010, (CUlimit limit, size_t bytes),
       (standin_pay("STANDIN_STACK_MS"), standin_context->stack_bytes = bytes, CUDA_SUCCESS))
 ENTRY(cuEventElapsedTime, , 2000, (float *ms, CUevent start, CUevent end), CUDA_SUCCESS)
 ENTRY(cuDeviceGetAttribute, , 2000, (int *value, CUdevice_attribute attribute, CUdevice device),
-      (*value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 100, CUDA_SUCCESS))
+      (*value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? 9
+                : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0
+                                                                            : 100,
+       CUDA_SUCCESS))
 
 void standin_await_kernels(void) {
-    struct timespec until = {(time_t)(kernels_end_ns / 1000000000), (long)(kernels_end_ns % 1000000000)};
+    struct timespec until = {(time_t)(kernels_end_ns / 1000000000),
+                             (long)(kernels_end_ns % 1000000000)};
     while (clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &until, NULL) == EINTR) {
     }
 }

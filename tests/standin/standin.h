@@ -12,7 +12,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum work_kind { WORK_KERNEL, WORK_COPY, WORK_FILL, WORK_COMPILE, WORK_CACHE_LOAD, WORK_TRACER, WORK_FAULTS };
+enum work_kind {
+    WORK_KERNEL,
+    WORK_COPY,
+    WORK_FILL,
+    WORK_COMPILE,
+    WORK_CACHE_LOAD,
+    WORK_TRACER,
+    WORK_FAULTS
+};
 enum memory { PAGEABLE, PINNED, DEVICE, MANAGED };
 
 struct work {

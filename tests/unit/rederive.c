@@ -1,4 +1,5 @@
-/* usage: rederive TRACE. Works a recorded trace's costs, passes and findings out again, in place. */
+/* usage: rederive TRACE. Works a recorded trace's costs, passes and findings out again, in place.
+ */
 #include "collector/analysis/causes.h"
 #include "collector/base/trace.h"
 

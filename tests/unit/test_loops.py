@@ -40,7 +40,9 @@ def analyse(build, tmp_path):
             for letter in set(program):
                 name = CALLS.get(letter) or COPIES.get(letter) or letter
                 db.execute("insert into t_name values (?, ?)", (ord(letter), name))
-                db.execute("insert into t_kernel (id, process, name) values (?, 1, ?)", (ord(letter), name))
+                db.execute(
+                    "insert into t_kernel (id, process, name) values (?, 1, ?)", (ord(letter), name)
+                )
                 db.execute("insert into t_shape (id, kernel) values (?1, ?1)", (ord(letter),))
             for letter in program:
                 if letter in "|$":
@@ -49,8 +51,10 @@ def analyse(build, tmp_path):
                     now += MS
                 else:
                     table, column = (
-                        ("t_call", "name") if letter in CALLS
-                        else ("t_copy", "direction") if letter in COPIES
+                        ("t_call", "name")
+                        if letter in CALLS
+                        else ("t_copy", "direction")
+                        if letter in COPIES
                         else ("t_launch", "shape")
                     )
                     extra = (", captured", ", 0") if letter in CALLS else ("", "")
@@ -90,7 +94,8 @@ PROGRAMS = {
     "work after the loop": "|AB." * 5 + "$XYZ<",
     "two passes": "X" + "|ABC." * 2 + "$",
     "more passes than are stored": ">" + "|>AB.<" * 2500 + "$X<",
-    "as many, of varying length": "".join(f"|{'A' * (2 + n % 3)}." for n in range(2400, 0, -1)) + "|A.$",
+    "as many, of varying length": "".join(f"|{'A' * (2 + n % 3)}." for n in range(2400, 0, -1))
+    + "|A.$",
 }
 
 
@@ -161,7 +166,9 @@ def test_a_trace_from_a_real_gpu_is_explained(build, tmp_path, monkeypatch, name
     trace = rederive(build, tmp_path / f"{name}.sqlite")
     trace.check()
     run = TimedRun((tmp_path / f"{name}.txt").read_text(), trace.path)
-    assert 0.95 <= run.covered_ms("cold_costs where cause != 'unexplained'") / run.excess_ms() <= 1.05
+    assert (
+        0.95 <= run.covered_ms("cold_costs where cause != 'unexplained'") / run.excess_ms() <= 1.05
+    )
     assert trace.value("select passes from loops") == len(run.passes_ms)
     rule, words = RECORDED[name]
     assert any(f.rule == rule and words in f.advice for f in trace.findings()[:2])

@@ -13,7 +13,8 @@
 #define JUMP_IF(test, value, then, otherwise)                                                      \
     BPF_JUMP(BPF_JMP | (test) | BPF_K, value, then, otherwise)
 
-static inline int run_filtered(struct sock_filter *filter, unsigned short length, int count, char **arguments) {
+static inline int run_filtered(struct sock_filter *filter, unsigned short length, int count,
+                               char **arguments) {
     struct sock_fprog program = {length, filter};
     if (count > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)

@@ -1,4 +1,5 @@
-/* host_side KIND: a loop whose first pass also spends 200 ms on the host, in one of several ways. */
+/* host_side KIND: a loop whose first pass also spends 200 ms on the host, in one of several ways.
+ */
 #include "tests/e2e/programs/common.h"
 
 #include <dlfcn.h>

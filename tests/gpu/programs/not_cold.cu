@@ -34,7 +34,8 @@ int main(int count, char **arguments) {
     for (int pass = 0; pass < 10; pass++) {
         int size = kind == "sizes" ? sizes[pass] : 1;
         prepare(values, size_t(size) << 20);
-        cudaMemcpy(data, values.data(), (size_t(size) << 20) * sizeof *data, cudaMemcpyHostToDevice);
+        cudaMemcpy(data, values.data(), (size_t(size) << 20) * sizeof *data,
+                   cudaMemcpyHostToDevice);
         for (int i = 0; i < (kind == "counts" ? sizes[pass] * 10 : 1); i++)
             scale<<<size << 12, 256>>>(data, kind == "data" ? sizes[pass] * 1000 : 1);
         if (pass == 0 && kind == "sleep")
