@@ -264,6 +264,7 @@ CREATE TABLE t_loop (
     has_more INTEGER,
     steady_from INTEGER,
     steady_ns INTEGER,
+    between_ns INTEGER,
     first_is_warm_up INTEGER,
     stored INTEGER,
     tail_until_ns INTEGER,
@@ -363,7 +364,7 @@ CREATE VIEW loops AS
 SELECT process, found_from, range_name, passes, has_more,
     (SELECT duration_ns - overhead_ns FROM t_pass AS p
      WHERE p.process = l.process AND iteration = 1) AS first_ns,
-    steady_ns, steady_from, first_is_warm_up
+    steady_ns, steady_from, first_is_warm_up, between_ns
 FROM t_loop AS l;
 
 CREATE VIEW iterations AS

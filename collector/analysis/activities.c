@@ -36,6 +36,7 @@ static const struct activity tuners[] = {
     {.function = "cudnnFind*"},
     {.function = "*at::native::*try_plans*"},
     {.function = "*at::native::*get_plans_from_find*"},
+    {.function = "*at::native::*generate_and_filter_plans*"},
     {.function = "*::TunableOp<*>::FindFastest*"},
     {.function = "xla::*Autotune*"},
 };

@@ -9,7 +9,7 @@
 
 #include <strings.h>
 
-enum { PARTS_SHOWN = 3 };
+enum { PARTS_SHOWN = 3, COSTS_SEARCHED = 8 };
 
 #define EARLY "before the timed part"
 
@@ -65,13 +65,16 @@ static bool fact_is(struct analysis *analysis, const char *key, const char *valu
     return fact && strcasecmp(fact, value) == 0;
 }
 
-static bool is_in(struct analysis *analysis, const struct finding *finding, const char *object) {
-    sqlite3_stmt *row =
-        db_query(analysis->db,
-                 "SELECT 1 FROM frames WHERE stack = ? AND coalesce(object, file) GLOB :pattern",
-                 INTS(finding->largest->stack), TEXTS(object));
-    bool found = db_next(analysis->db, row);
-    sqlite3_reset(row);
+/* Whether the largest cost, or one of the first, has a frame in such an object or file. */
+static bool is_in(struct analysis *analysis, const struct finding *finding, const char *pattern) {
+    bool found = false;
+    for (size_t i = 0; i <= finding->cost_count && i < COSTS_SEARCHED && !found; i++) {
+        sqlite3_stmt *row = db_query(
+            analysis->db, "SELECT 1 FROM frames WHERE stack = ? AND coalesce(object, file) GLOB :pattern",
+            INTS((i ? finding->costs[i - 1] : finding->largest)->stack), TEXTS(pattern));
+        found = db_next(analysis->db, row);
+        sqlite3_reset(row);
+    }
     return found;
 }
 
@@ -278,6 +281,8 @@ static struct advice for_autotune(struct analysis *analysis, const struct findin
         : is_in(analysis, finding, "*/libtorch_cuda*")
             ? "Set torch.backends.cudnn.benchmark = False, or run each shape once " EARLY "."
             : "Store the winning choice and reuse it, or tune " EARLY ".";
+    if (!cost_is(finding->largest, "autotune"))
+        return (struct advice){with_parts(xstrdup("building and timing candidates"), finding, false), xstrdup(fix)};
     return as_measured(finding, xstrdup(fix), true);
 }
 
@@ -292,6 +297,8 @@ static struct advice for_host_work(struct analysis *analysis, const struct findi
                                xstrdup("Put the files on a faster disk, or read them once "
                                        "beforehand, so that they are in the page cache."),
                                true};
+    if (strstr(largest->evidence, "asleep in"))
+        return (struct advice){evidence, xstrdup("Take the sleep out of the first pass, or run one pass " EARLY ".")};
     if (facts->activity)
         return (struct advice){
             evidence,

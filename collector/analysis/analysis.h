@@ -74,6 +74,7 @@ struct loop {
     size_t reference;       /* a typical steady pass, from 0 */
     int64_t steady_ns;      /* what that takes */
     int64_t slowest_usual_ns;
+    int64_t between_ns; /* from the end of a steady pass to the start of the next */
     size_t steady_from;         /* from 1, or 0 if it never settles */
     const struct event *anchor; /* by which the view finds the later passes */
     size_t anchor_stride;

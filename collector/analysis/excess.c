@@ -64,7 +64,7 @@ static void explain_extra(struct analysis *analysis, const struct event *event, 
     if (is_named) {
         cost.is_inferred = true;
         costs_add(analysis, cost, "%s made a call that steady passes don't: %s",
-                  cost.subject ? cost.subject : "a tuner", name);
+                  cost.subject, name);
     } else if (event->class > OP_WAIT && (in_pass || event->class == OP_OTHER)) {
         cost = cost_of_call(analysis, event, "driver_setup", "process");
         cost.subject = name;
@@ -157,6 +157,9 @@ static void add_trials(struct analysis *analysis, const struct event *first,
         kernel = event->kernel != UNKNOWN ? event->kernel : kernel;
         stack = stack == UNKNOWN ? event->stack : stack;
     }
+    const struct look *look = looks_at(analysis, first->tid, first->start_ns);
+    if (stack == UNKNOWN && look && stack_facts_of(analysis, look->stack)->is_tuning)
+        stack = look->stack;
     struct span rest = {first->start_ns, end[-1].end_ns};
     for (struct span part; launches && spans_next_gap(&analysis->measured, &rest, &part);) {
         struct cost cost = cost_of("autotune", "shape", first->tid, part.start_ns, part.end_ns);
@@ -215,29 +218,27 @@ static int64_t free_ns(struct analysis *analysis, int64_t start_ns, int64_t end_
     return max_ns(end_ns - start_ns - spans_within(&analysis->busy, start_ns, end_ns), 0);
 }
 
-/* Host work that the device's work overlapped did not all delay the pass. */
-static void fit_into_excess(struct analysis *analysis, const struct pass *pass, size_t first_new) {
+/* What was inferred can't be more than the pass's excess: the device's work may have hidden host
+ * work, and copies vary. Shrinks the costs with this cause, or with NULL those of gaps. */
+static void fit_into_excess(struct analysis *analysis, const struct pass *pass, const char *cause) {
     struct spans others = {0};
-    int64_t gaps_ns = 0;
-    for (size_t i = 0; i < analysis->cost_count; i++) {
-        const struct cost *cost = &analysis->costs[i];
-        if (cost->start_ns < pass->start_ns || cost->start_ns >= pass->end_ns)
-            continue;
-        if (cost->is_gap)
-            gaps_ns += cost->duration_ns;
-        else
-            spans_add(&others, cost->start_ns, cost->start_ns + cost->duration_ns);
+    int64_t loose_ns = 0;
+    int64_t room_ns = pass_net_ns(pass) - analysis->loop.steady_ns;
+    for (int sweep = 0; sweep < 2; sweep++) {
+        for (struct cost *cost = analysis->costs; cost && cost < analysis->costs + analysis->cost_count; cost++) {
+            if (cost->start_ns < pass->start_ns || cost->start_ns >= pass->end_ns)
+                continue;
+            bool is_loose = cause ? cost_is(cost, cause) : cost->is_gap;
+            if (sweep == 0 && is_loose)
+                loose_ns += cost->duration_ns;
+            else if (sweep == 0)
+                spans_add(&others, cost->start_ns, cost->start_ns + cost->duration_ns);
+            else if (is_loose && loose_ns > room_ns)
+                cost->duration_ns = (int64_t)((double)cost->duration_ns * (double)room_ns / (double)loose_ns);
+        }
+        room_ns = max_ns(room_ns - spans_within(&others, INT64_MIN, INT64_MAX), 0);
+        spans_free(&others);
     }
-    int64_t room_ns = max_ns(pass_net_ns(pass) - analysis->loop.steady_ns -
-                                 spans_within(&others, INT64_MIN, INT64_MAX),
-                             0);
-    for (size_t i = first_new; gaps_ns > room_ns && i < analysis->cost_count; i++) {
-        struct cost *cost = &analysis->costs[i];
-        if (cost->is_gap)
-            cost->duration_ns =
-                (int64_t)((double)cost->duration_ns * (double)room_ns / (double)gaps_ns);
-    }
-    spans_free(&others);
 }
 
 static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdiff_t *matches) {
@@ -263,6 +264,9 @@ static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdi
     }
     gaps_explain(gaps, (struct span){from_ns, pass->end_ns}, rule,
                  free_ns(analysis, steady_from_ns, steady->end_ns));
+    fit_into_excess(analysis, pass, NULL);
+    if (rule == GAPS_OF_SAME_WORK)
+        fit_into_excess(analysis, pass, "first_touch");
 }
 
 /* Host code may also run between two passes, before the loop has settled. */
@@ -286,7 +290,7 @@ static size_t choose_passes(struct analysis *analysis, size_t chosen[PASSES_EXAM
         const struct pass *pass = &loop->passes[i];
         bool is_slow = pass_net_ns(pass) > loop->slowest_usual_ns;
         bool paid = costs_find(analysis, pass->start_ns) != costs_find(analysis, pass->end_ns);
-        settled |= !is_slow;
+        settled |= !is_slow && !paid;
         if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow &&
             (paid || !settled))
             chosen[count++] = i;
@@ -376,9 +380,7 @@ void excess_explain(struct analysis *analysis) {
     explain_trials(analysis);
 
     for (size_t i = 0; i < count; i++) {
-        size_t first_new = analysis->cost_count;
         explain_pass(&gaps, &loop->passes[chosen[i]], matches[i]);
-        fit_into_excess(analysis, &loop->passes[chosen[i]], first_new);
         free(matches[i]);
     }
     if (loop->count)

@@ -39,7 +39,7 @@ static bool is_late(const struct loop *loop, const struct cost *cost) {
 /* A library's first use is one thing to its user, whatever it loads. So is a kernel's. */
 static struct finding classify(struct grouping *grouping, const struct cost *cost) {
     struct analysis *analysis = grouping->analysis;
-    const struct activity *activity = stack_facts_of(analysis, cost->stack)->activity;
+    const struct stack_facts *facts = stack_facts_of(analysis, cost->stack);
     const char **jit = keymap_find(&grouping->compiled, &cost->module, sizeof cost->module);
     bool is_load = is_among(cost->cause, TEXTS("module_load", "function_load", NULL)) ||
                    (cost_is(cost, "unexplained") && cost->kernel != UNKNOWN);
@@ -50,15 +50,17 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
     if (starts_with(cost->cause, "jit_") || (jit && cost->reads_image))
         return (struct finding){jit ? *jit : cost->cause,
                                 name_of_image(analysis, cost->module, cost->stack)};
-    if (activity && strcmp(activity->cause, "library_init") == 0 &&
-        (is_load || is_among(cost->cause, TEXTS("library_*", "memory_pool", "driver_setup", NULL))))
-        return (struct finding){"library_init", activity->name};
+    if (facts->library && facts->is_tuning) /* it builds and loads every candidate */
+        return (struct finding){"autotune"};
+    if (facts->library &&
+        (is_load || is_among(cost->cause, TEXTS("library_*", "runtime_compile", "memory_pool", "driver_setup", NULL))))
+        return (struct finding){"library_init", facts->library->name};
     if (is_load)
         return (struct finding){"module_load"};
     if (is_among(cost->cause, TEXTS("runtime_compile", "host_work", "memory_pool", NULL)))
         return (struct finding){cost->cause, cost->subject};
     if (cost_is(cost, "first_touch"))
-        return (struct finding){cost->cause, stack_facts_of(analysis, cost->stack)->site};
+        return (struct finding){cost->cause, facts->site};
     return (struct finding){cost->cause};
 }
 

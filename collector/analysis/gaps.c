@@ -81,10 +81,6 @@ bool gaps_name_work(struct analysis *analysis, int64_t stack, struct cost *cost)
     cost->subject = activity                             ? activity->name
                     : facts->is_users && facts->function ? facts->function
                                                          : facts->owner;
-    if (facts->is_tuning && !cost_is(cost, "runtime_compile")) {
-        cost->cause = "autotune";
-        cost->scope = "shape";
-    }
     return !cost_is(cost, "host_work");
 }
 
@@ -221,7 +217,7 @@ static int64_t length_of(const struct piece *piece) {
 static bool is_wanted(const struct piece *piece, enum gap_rule rule) {
     bool compiles = cost_is(&piece->work, "runtime_compile");
     if (rule == GAPS_OF_COMPILERS)
-        return compiles || cost_is(&piece->work, "autotune");
+        return compiles;
     return rule == GAPS_OF_SAME_WORK ||
            (names_code(piece->look) && (compiles || !look_is(piece->look, "waiting")));
 }

@@ -9,14 +9,21 @@
 
 enum { TRIFLE_SHARE = 20 }; /* a cost of less than one part in this leaves a pass steady */
 
+/* A running thread's stack may be misread, so a sample that disagrees is believed only if it lasts. */
+#define TORN_NS (2 * MS_NS)
+
 /* A tuner's trials are a loop too, and must not pass for the program's. Only some calls have
  * stacks, so those between two that were tuning are taken to be. */
 static void mark_trials(struct analysis *analysis) {
     struct spans tuning = {0};
+    const struct look *last = NULL;
     for (size_t i = 0; i < analysis->look_count; i++) {
         const struct look *look = &analysis->looks[i];
-        if (stack_facts_of(analysis, look->stack)->is_tuning)
-            spans_add(&tuning, look->start_ns, look->end_ns);
+        const struct stack_facts *facts = stack_facts_of(analysis, look->stack);
+        if (facts->is_tuning)
+            spans_add(&tuning, last && last->tid == look->tid ? last->start_ns : look->start_ns, look->end_ns);
+        bool has_left = facts->is_script && last && look->start_ns - last->end_ns > TORN_NS;
+        last = facts->is_tuning ? look : has_left ? NULL : last;
     }
     const struct event *open = NULL;
     for (size_t i = 0; i < analysis->event_count; i++) {
@@ -63,13 +70,13 @@ static int64_t sampled_start_ns(struct analysis *analysis, const struct event *l
     const struct stack_facts *facts = stack_facts_of(analysis, lead->stack);
     const struct look *look =
         facts->is_script ? looks_from(analysis, lead->tid, from_ns - 1) : NULL;
-    for (; look && look->end_ns > floor_ns; look = looks_step(analysis, look, -1)) {
+    for (int64_t outside_ns = 0; look && look->end_ns > floor_ns && outside_ns <= TORN_NS; look = looks_step(analysis, look, -1)) {
         const struct stack_facts *seen = stack_facts_of(analysis, look->stack);
         if (!seen->is_script || look->start_ns >= from_ns)
             continue;
-        if (!starts_with(seen->statement, facts->statement))
-            break;
-        from_ns = max_ns(look->start_ns, floor_ns);
+        bool is_inside = starts_with(seen->statement, facts->statement);
+        outside_ns = is_inside ? 0 : outside_ns + look->end_ns - look->start_ns;
+        from_ns = is_inside ? max_ns(look->start_ns, floor_ns) : from_ns;
     }
     return from_ns;
 }
@@ -149,6 +156,9 @@ static void measure_steady(struct analysis *analysis) {
     for (loop->reference = read - 1; loop->reference > 1; loop->reference--)
         if (pass_net_ns(&loop->passes[loop->reference]) == loop->steady_ns)
             break;
+    for (count = 0; count < read - read / 2; count++)
+        times[count] = loop->passes[read - 1 - count].start_ns - loop->passes[read - 2 - count].end_ns;
+    loop->between_ns = quantile_of(times, count, 0.5);
     free(times);
 }
 
@@ -180,6 +190,14 @@ void passes_find(struct analysis *analysis) {
         pass->overhead_ns = spans_within(&analysis->overhead, pass->start_ns, pass->end_ns);
     }
     measure_steady(analysis);
+
+    /* A warm-up that does less than a pass is part of the set-up. */
+    if (loop->first_is_warm_up && loop->count > 2 && pass_net_ns(&loop->passes[0]) <= loop->slowest_usual_ns) {
+        memmove(loop->passes, loop->passes + 1, --loop->count * sizeof *loop->passes);
+        loop->stored -= loop->stored > 0;
+        loop->first_is_warm_up = false;
+        measure_steady(analysis);
+    }
 }
 
 static bool is_cold(const struct loop *loop, const struct pass *pass) {
@@ -190,9 +208,9 @@ static void store_loop(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     const struct event *anchor = loop->anchor;
     db_run(analysis->db,
-           "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
            INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off,
-                id_or_unknown((int64_t)loop->steady_from), loop->steady_ns, loop->first_is_warm_up,
+                id_or_unknown((int64_t)loop->steady_from), loop->steady_ns, loop->between_ns, loop->first_is_warm_up,
                 (int64_t)loop->stored, anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
                 anchor ? anchor->kernel : UNKNOWN, anchor ? anchor->name : UNKNOWN,
                 (int64_t)loop->anchor_stride, loop->anchor_lead, (int64_t)loop->calls_in_pass),

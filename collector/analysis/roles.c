@@ -32,7 +32,7 @@ static const char *const library_objects[] = {
 
 static const char *const library_scripts[] = {
     "*/site-packages/*", "*/dist-packages/*",   "*/lib/python3*",   "*/lib64/python3*",
-    "<frozen *",         "*/torchinductor_*/*", "<eval_with_key>*", NULL,
+    "<frozen *", "<shim>",         "*/torchinductor_*/*", "<eval_with_key>*", NULL,
 };
 
 static const char *const system_objects[] = {

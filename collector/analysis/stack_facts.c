@@ -101,6 +101,8 @@ static void read_facts(struct analysis *analysis, int64_t stack, struct stack_fa
         bool is_users = db_int(row, 1) == 1;
         if (!facts->is_script && !facts->activity)
             facts->activity = spot->activity;
+        if (!facts->library && spot->activity && strcmp(spot->activity->cause, "library_init") == 0)
+            facts->library = spot->activity;
         facts->is_tuning |= spot->is_tuning;
         if (!fallback || (spot->is_interpreter && !fallback->is_interpreter))
             fallback = spot;

@@ -111,9 +111,13 @@ static bool set_limits(struct db *db, const char *after) {
     return false;
 }
 
+/* These come from comparing a pass with later ones, and a CI job must not fail because one was a
+ * little slow. */
+#define IS_SURE "(cause NOT IN ('host_work', 'unexplained', 'driver_setup') OR kernel NOT NULL)"
+
 #define JUDGED                                                                                     \
     "SELECT c.* FROM cold_costs AS c JOIN results AS r USING (process) WHERE NOT passed AND "      \
-    "c.start_ns + duration_ns > coalesce(after_ns, -1) AND r.rowid = ?"
+    "c.start_ns + duration_ns > coalesce(after_ns, -1) AND (after_ns IS NULL OR " IS_SURE ") AND r.rowid = ?"
 
 static void judge(struct db *db, const struct choices *choices) {
     if (choices->max_cold_ns != UNKNOWN)
@@ -126,7 +130,7 @@ static void judge(struct db *db, const struct choices *choices) {
            "INSERT INTO results SELECT 'no-cold-after', process, ns <= ?1, ns, ?1, after_ns FROM"
            " (SELECT *, (SELECT coalesce(sum(min(wall_ns, start_ns + duration_ns - after_ns)), 0)"
            " FROM cold_costs AS c WHERE c.process = l.process"
-           " AND start_ns + duration_ns > after_ns) AS ns FROM limits AS l)",
+           " AND " IS_SURE " AND start_ns + duration_ns > after_ns) AS ns FROM limits AS l)",
            INTS(choices->ignored_ns), NULL);
 }
 
@@ -210,7 +214,7 @@ const struct command check_command = {
     "usage: accspy check [OPTION...] TRACE...\n\n"
     "Checks each process, and exits with 1 if any fails. A TIME is like 50ms or 2s.\n\n"
     "  --max-cold TIME             at most this much may be paid once\n"
-    "  --no-cold-after TIME|RANGE  nothing may be paid once after this time from the process's\n"
+    "  --no-cold-after TIME|RANGE  no load, compile or the like after this time from the process's\n"
     "                              start, or after the first NVTX range of this name has ended\n"
     "  --ignore-below TIME         let --no-cold-after pass up to this much in all (default 0)\n"
     "  --format FORMAT             text (default), json or csv\n",

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { SCRIPT_DEPTH_MAX = 256 };
+enum { SCRIPT_DEPTH_MAX = 256, TRIES_MAX = 3 };
 
 #define PLACES_KEPT_NS 200000000
 
@@ -48,12 +48,7 @@ int remote_is_loading(const struct remote *remote, struct spool_thread *thread) 
                : -1;
 }
 
-size_t remote_script_frames(struct remote *remote, const struct spool_thread *thread,
-                            int64_t now_ns, struct frame *frames, size_t capacity) {
-    if (now_ns >= remote->places_until_ns) {
-        keymap_clear(&remote->places, NULL);
-        remote->places_until_ns = now_ns + PLACES_KEPT_NS;
-    }
+static size_t try_walk(struct remote *remote, const struct spool_thread *thread, struct frame *frames, size_t capacity) {
     for (size_t i = 0; i < REMOTE_PAGES; i++)
         remote->pages[i].number = 0;
 
@@ -72,5 +67,17 @@ size_t remote_script_frames(struct remote *remote, const struct spool_thread *th
                                     .address = (uint64_t)place.line};
         frames[i] = *known;
     }
+    return count;
+}
+
+size_t remote_script_frames(struct remote *remote, const struct spool_thread *thread,
+                            int64_t now_ns, struct frame *frames, size_t capacity) {
+    if (now_ns >= remote->places_until_ns) {
+        keymap_clear(&remote->places, NULL);
+        remote->places_until_ns = now_ns + PLACES_KEPT_NS;
+    }
+    size_t count = 0;
+    for (int tries = 0; tries < TRIES_MAX && !count && thread->python.state; tries++)
+        count = try_walk(remote, thread, frames, capacity);
     return count;
 }

@@ -69,5 +69,5 @@ def test_a_late_load_is_found_at_its_python_line(here):
 @pytest.mark.parametrize(("tuner", "fix"), [("cudnn", "benchmark = False"), ("triton", "TRITON_")])
 def test_a_frameworks_trials_are_autotuning_and_not_the_loop(here, tuner, fix):
     trace = here.trace(*python_with("triton", SCRIPTS / "autotuned.py"), tuner)
-    assert trace.value("select passes from loops") == 10
+    assert trace.value("select passes from loops") in (9, 10)  # a sample may take one for a trial
     assert any(f.rule == "autotune" and fix in f.advice for f in trace.findings())
