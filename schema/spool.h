@@ -45,6 +45,8 @@ struct spool_thread {
     _Atomic uint32_t tid;
     _Atomic uint64_t load_slot; /* it is in dlopen for as long as this address holds load_return */
     uint64_t load_return;
+    uint64_t load_number;
+    uint64_t stack_top;
     struct python_thread python;
 };
 
@@ -83,6 +85,7 @@ struct spool_header {
     char message[SPOOL_MESSAGE_BYTES];
     char summary[SPOOL_SUMMARY_BYTES];
 
+    _Atomic uint64_t dropped_ranges;
     uint32_t wants_samples;
     struct spool_thread threads[SPOOL_THREADS_MAX];
 };

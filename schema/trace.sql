@@ -211,6 +211,7 @@ CREATE TABLE t_host_call (
     stack INTEGER REFERENCES t_stack,
     open_key INTEGER
 );
+CREATE INDEX t_compile_by_time ON t_host_call (tid, start_ns) WHERE kind = 'compile';
 CREATE INDEX t_host_call_open ON t_host_call (open_key) WHERE open_key IS NOT NULL;
 
 CREATE TABLE t_device_fault (
@@ -219,6 +220,7 @@ CREATE TABLE t_device_fault (
     duration_ns INTEGER,
     faults INTEGER
 );
+CREATE INDEX t_device_fault_by_end ON t_device_fault (start_ns + duration_ns);
 
 CREATE TABLE t_sample (
     process INTEGER NOT NULL REFERENCES t_process,

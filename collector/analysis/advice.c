@@ -311,17 +311,12 @@ static struct advice for_host_work(struct analysis *analysis, const struct findi
 
 static struct advice for_late(struct analysis *analysis, const struct finding *finding) {
     const struct loop *loop = &analysis->loop;
-    const struct cost *first = finding->costs[0];
-    char *lead = string_format(
-        "at %s, %s %s, when the loop had been steady", figure_time(first->start_ns).text,
-        finding->pass                                            ? "in pass"
-        : first->start_ns < loop->passes[loop->count - 1].end_ns ? "between two passes after pass"
-                                                                 : "after pass",
-        figure_count((int64_t)(finding->pass ? finding->pass
-                               : first->start_ns < loop->passes[loop->count - 1].end_ns
-                                   ? loop->steady_from
-                                   : loop->count))
-            .text);
+    int64_t start_ns = finding->costs[0]->start_ns;
+    size_t pass = finding->pass;
+    for (size_t i = 0; !finding->pass && i < loop->count && loop->passes[i].end_ns <= start_ns; i++)
+        pass = i + 1;
+    char *lead = concat(figure_time(start_ns).text, " into the process, ", finding->pass ? "in" : "after", " pass ",
+                        figure_count((int64_t)pass).text, ", when the loop had been steady", NULL);
     return (struct advice){
         with_parts(lead, finding, false),
         xstrdup("Add this shape or code path to the warm-up, or pad inputs to shapes that it has. "

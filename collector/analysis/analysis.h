@@ -29,6 +29,7 @@ struct cost {
     char *evidence;
     bool is_inferred;
     bool is_gap;      /* host time between calls, which the device's work may have hidden */
+    bool is_idle; /* a wait for something that could not be seen */
     bool reads_image; /* which takes longer if that is PTX */
     int64_t tid;
     int64_t start_ns;
@@ -81,6 +82,7 @@ struct loop {
     int64_t anchor_lead; /* -1 if a pass begins just after its anchor */
     size_t calls_in_pass;
     size_t stored;   /* the passes before those */
+    bool has_overlaps; /* ranges that overlapped a pass were left out */
     bool is_cut_off; /* it goes on past the horizon */
 };
 

@@ -8,7 +8,7 @@
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
 
-enum { PASSES_EXAMINED_MAX = 200, UNMATCHED = -1 };
+enum { PASSES_EXAMINED_MAX = 200, REAL_SHARE = 10, UNMATCHED = -1 };
 
 #define SMALLEST_CALL_NS (20 * US_NS)
 
@@ -124,7 +124,7 @@ static ptrdiff_t *match_events(const struct analysis *analysis, const struct pas
 }
 
 /* Launches that steady passes don't make are trials if the program timed them, and more than one
- * kernel or shape took part. */
+ * kernel or shape took part, and steady passes use one of them. */
 static void find_timed_trials(struct analysis *analysis, size_t first, size_t end) {
     size_t timers = 0;
     size_t first_launch = end;
@@ -142,7 +142,12 @@ static void find_timed_trials(struct analysis *analysis, size_t first, size_t en
                       event->size != analysis->events[first_launch].size;
         }
     }
-    for (size_t i = first_launch; timers >= 2 && varied && i <= last_timer; i++)
+    const struct pass *steady = &analysis->loop.passes[analysis->loop.reference];
+    bool has_winner = false;
+    for (size_t i = first_launch; timers >= 2 && varied && i < last_timer && !has_winner; i++)
+        for (size_t j = steady->first; analysis->events[i].class == OP_KERNEL && j < steady->end; j++)
+            has_winner |= analysis->events[j].key == analysis->events[i].key;
+    for (size_t i = first_launch; has_winner && i <= last_timer; i++)
         analysis->events[i].is_trial = true;
 }
 
@@ -246,6 +251,7 @@ static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdi
     const struct pass *steady = &analysis->loop.passes[analysis->loop.reference];
     enum gap_rule rule =
         does_same_work(analysis, pass, matches) ? GAPS_OF_SAME_WORK : GAPS_OF_OTHER_WORK;
+    bool is_lead_in = !analysis->loop.range_name;
     int64_t from_ns = pass->start_ns;
     int64_t steady_from_ns = steady->start_ns;
     for (size_t i = pass->first; i < pass->end; i++) {
@@ -257,8 +263,9 @@ static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdi
         const struct event *usual = &analysis->events[matches[i - pass->first]];
         if (rule == GAPS_OF_SAME_WORK)
             explain_slower(analysis, event, usual);
-        gaps_explain(gaps, (struct span){from_ns, event->start_ns}, rule,
+        gaps_explain(gaps, (struct span){from_ns, event->start_ns}, is_lead_in ? GAPS_OF_LEAD_IN : rule,
                      free_ns(analysis, steady_from_ns, usual->start_ns));
+        is_lead_in = false;
         from_ns = max_ns(from_ns, event->start_ns);
         steady_from_ns = usual->start_ns;
     }
@@ -278,21 +285,38 @@ static void explain_between(struct gaps *gaps, const struct pass *pass) {
          i++, n++)
         usual_ns = max_ns(usual_ns, loop->passes[i].start_ns - loop->passes[i - 1].end_ns);
     if (loop->count > 3 && pass[1].start_ns - pass->end_ns > usual_ns * 2 + MS_NS)
-        gaps_explain(gaps, (struct span){pass->end_ns, pass[1].start_ns}, GAPS_OF_SET_UP, usual_ns);
+        gaps_explain(gaps, (struct span){pass->end_ns, pass[1].start_ns}, GAPS_OF_LEAD_IN, usual_ns);
 }
 
-/* The passes before the loop settles, and later ones that are slow and have a measured cost. */
+static int64_t allocating_ns(struct analysis *analysis, const struct pass *pass) {
+    int64_t ns = 0;
+    for (size_t i = pass->first; i < pass->end; i++)
+        if (analysis->events[i].class == OP_ALLOCATE)
+            ns += analysis->events[i].end_ns - analysis->events[i].start_ns;
+    return ns;
+}
+
+static int64_t measured_ns(const struct analysis *analysis, const struct pass *pass) {
+    int64_t ns = 0;
+    for (size_t i = costs_find(analysis, pass->start_ns); i < analysis->cost_count && analysis->costs[i].start_ns < pass->end_ns; i++)
+        ns += analysis->costs[i].wall_ns;
+    return ns;
+}
+
+/* The slow passes before the loop settles. Later, a slow pass may just have been unlucky, unless
+ * measured costs or allocations that a steady pass lacks are a real part of its excess. */
 static size_t choose_passes(struct analysis *analysis, size_t chosen[PASSES_EXAMINED_MAX]) {
     const struct loop *loop = &analysis->loop;
     size_t count = 0;
     bool settled = false;
+    bool allocates = loop->count && allocating_ns(analysis, &loop->passes[loop->reference]) > 0;
     for (size_t i = 0; i < loop->count && count < PASSES_EXAMINED_MAX; i++) {
         const struct pass *pass = &loop->passes[i];
         bool is_slow = pass_net_ns(pass) > loop->slowest_usual_ns;
-        bool paid = costs_find(analysis, pass->start_ns) != costs_find(analysis, pass->end_ns);
-        settled |= !is_slow && !paid;
-        if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow &&
-            (paid || !settled))
+        int64_t paid_ns = measured_ns(analysis, pass) + (is_slow && !allocates ? allocating_ns(analysis, pass) : 0);
+        settled |= !is_slow && !paid_ns;
+        bool is_cold = !settled || (paid_ns >= SMALLEST_CALL_NS && paid_ns * REAL_SHARE >= pass_net_ns(pass) - loop->steady_ns);
+        if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow && is_cold)
             chosen[count++] = i;
     }
     return count;
@@ -327,15 +351,37 @@ static int64_t set_up_end_ns(const struct analysis *analysis) {
     return min_ns(end_ns, analysis->horizon_ns);
 }
 
-static void explain_set_up(struct gaps *gaps, int64_t end_ns) {
+/* Host code just before a cold first pass may well be its beginning. Further back, or with no loop,
+ * nothing says that it is cold, and nor is memory that was soon freed. */
+static void explain_set_up(struct gaps *gaps, int64_t end_ns, bool leads_into_cold_pass) {
     struct analysis *analysis = gaps->analysis;
-    for (size_t i = 0; i < analysis->event_count && analysis->events[i].start_ns < end_ns; i++)
-        if (analysis->loop.count)
-            explain_extra(analysis, &analysis->events[i], false);
-    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?",
-                                INTS(analysis->process));
-    if (start_ns != UNKNOWN)
-        gaps_explain(gaps, (struct span){start_ns, end_ns}, GAPS_OF_SET_UP, 0);
+    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?", INTS(analysis->process));
+    int64_t lead_in_ns = leads_into_cold_pass ? start_ns : end_ns;
+    bool is_kept = analysis->loop.is_main;
+    for (size_t i = timeline_find(analysis, end_ns); i-- > 0;) {
+        const struct event *event = &analysis->events[i];
+        is_kept &= event->class != OP_RELEASE;
+        if (event_is_work(event))
+            lead_in_ns = max_ns(lead_in_ns, min_ns(event->end_ns, end_ns));
+        if (event->class == OP_ALLOCATE ? is_kept : analysis->loop.is_main)
+            explain_extra(analysis, event, false);
+    }
+    if (start_ns == UNKNOWN)
+        return;
+    gaps_explain(gaps, (struct span){start_ns, lead_in_ns}, GAPS_OF_SET_UP, 0);
+    gaps_explain(gaps, (struct span){lead_in_ns, end_ns}, GAPS_OF_LEAD_IN, 0);
+}
+
+/* Past the horizon only slow calls can be told from the rest: they have stacks. */
+static void explain_distant_allocations(struct analysis *analysis) {
+    const struct loop *loop = &analysis->loop;
+    if (!loop->count || analysis->horizon_ns == INT64_MAX || allocating_ns(analysis, &loop->passes[loop->reference]) > 0)
+        return;
+    sqlite3_stmt *row = db_query(analysis->db,
+        "SELECT start_ns, start_ns + host_ns, tid, name, bytes, stack FROM t_call CROSS JOIN t_lane AS n ON n.id = lane"
+        " WHERE bytes NOT NULL AND stack NOT NULL AND start_ns >= ? AND n.process = ?", INTS(analysis->horizon_ns, analysis->process), NULL);
+    while (db_next(analysis->db, row))
+        add_allocation(analysis, &(struct event){db_int(row, 0), db_int(row, 1), db_int(row, 2), UNKNOWN, db_int(row, 3), db_int(row, 4), db_int(row, 5)}, 0);
 }
 
 /* Elsewhere, only where a sample found a compiler. */
@@ -362,6 +408,7 @@ void excess_explain(struct analysis *analysis) {
     size_t chosen[PASSES_EXAMINED_MAX];
     size_t count = choose_passes(analysis, chosen);
     size_t settled = analysis->cost_count;
+    bool starts_cold = loop->is_main && !loop->range_name && measured_ns(analysis, &loop->passes[0]) > 0;
     int64_t set_up_ns = set_up_end_ns(analysis);
     struct gaps gaps;
     gaps_init(&gaps, analysis);
@@ -383,9 +430,10 @@ void excess_explain(struct analysis *analysis) {
         explain_pass(&gaps, &loop->passes[chosen[i]], matches[i]);
         free(matches[i]);
     }
-    if (loop->count)
+    if (starts_cold && !loop->first_is_warm_up)
         explain_between(&gaps, &loop->passes[0]);
-    explain_set_up(&gaps, set_up_ns);
+    explain_set_up(&gaps, set_up_ns, starts_cold);
+    explain_distant_allocations(analysis);
     explain_compilers(&gaps, settled);
     gaps_free(&gaps);
 }

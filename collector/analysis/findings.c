@@ -2,9 +2,10 @@
 
 #include "collector/analysis/costs.h"
 #include "collector/analysis/stack_facts.h"
+#include "collector/analysis/timeline.h"
 #include "collector/base/memory.h"
 
-enum { FINDINGS_MAX = 50, FEWEST_SAMPLES = 4, STEADY_SHARE = 10, WHOLE_SHARE = 100 };
+enum { FINDINGS_MAX = 50, FEWEST_SAMPLES = 4, STEADY_SHARE = 10, WHOLE_SHARE = 100, LAUNCHES_TO_GO_ON = 10 };
 
 #define SMALLEST_NS (100 * US_NS)
 #define SMALLEST_ANYWHERE_NS (10 * MS_NS)
@@ -30,10 +31,7 @@ static bool is_start_up(const char *rule) {
 }
 
 static bool is_late(const struct loop *loop, const struct cost *cost) {
-    if (!loop->is_main || !loop->steady_from ||
-        cost->start_ns < loop->passes[loop->steady_from - 1].end_ns)
-        return false;
-    return loop->is_cut_off || cost->start_ns < loop->passes[loop->count - 1].end_ns;
+    return loop->is_main && loop->steady_from && cost->start_ns >= loop->passes[loop->steady_from - 1].end_ns;
 }
 
 /* A library's first use is one thing to its user, whatever it loads. So is a kernel's. */
@@ -66,7 +64,7 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
 
 /* What is paid before the loop is where a warm-up would put it, and only compiling can be cured. */
 static bool is_worth_advice(const struct loop *loop, const struct cost *cost, const char *rule) {
-    if (is_among(rule, TEXTS("unexplained", "driver_setup", NULL)))
+    if (is_among(rule, TEXTS("unexplained", "driver_setup", NULL)) || (cost->is_idle && cost_is(cost, "host_work")))
         return false;
     if (is_start_up(rule) ||
         is_among(rule, TEXTS("jit_compile", "runtime_compile", "late_cold_work", NULL)))
@@ -136,27 +134,40 @@ static void sum_up(struct finding *finding) {
     struct keymap kernels = KEYMAP_OF(bool);
     int64_t module_ns = 0;
     int64_t function_ns = 0;
+    int64_t unexplained_ns = 0;
     for (size_t i = 0; i < finding->cost_count; i++) {
         const struct cost *cost = finding->costs[i];
         module_ns += cost_is(cost, "module_load") ? cost->duration_ns : 0;
         function_ns += cost_is(cost, "function_load") ? cost->duration_ns : 0;
+        unexplained_ns += cost_is(cost, "unexplained") ? cost->duration_ns : 0;
         if (cost->kernel != UNKNOWN)
             keymap_get(&kernels, &cost->kernel, sizeof cost->kernel, NULL);
     }
     finding->kernel_count = keymap_count(&kernels);
     if (strcmp(finding->rule, "module_load") == 0 && module_ns <= function_ns)
-        finding->rule = function_ns ? "function_load" : "unexplained";
+        finding->rule = "function_load";
+    if (unexplained_ns * 2 > finding->ns)
+        finding->rule = "unexplained";
     keymap_clear(&kernels, NULL);
 }
 
-static bool matters(const struct loop *loop, const struct finding *finding, int64_t whole_ns) {
+/* A program often ends with a kernel or two that it has not used before. */
+static bool comes_at_the_end(const struct analysis *analysis, const struct finding *finding) {
+    size_t launches = 0;
+    for (size_t i = timeline_find(analysis, finding->costs[finding->cost_count - 1]->start_ns); i < analysis->event_count && launches < LAUNCHES_TO_GO_ON; i++)
+        launches += analysis->events[i].class == OP_KERNEL;
+    return analysis->horizon_ns == INT64_MAX && launches < LAUNCHES_TO_GO_ON;
+}
+
+static bool matters(const struct analysis *analysis, const struct finding *finding, int64_t whole_ns) {
+    const struct loop *loop = &analysis->loop;
     if (is_start_up(finding->rule))
         return finding->ns >= MS_NS;
     if (strcmp(finding->rule, "unexplained") == 0 ||
         (strcmp(finding->rule, "host_work") == 0 &&
          (finding->ns < SMALLEST_SAMPLED_NS || finding->samples < FEWEST_SAMPLES)))
         return false;
-    if (loop->is_main && !finding->in_pass && !finding->is_late)
+    if (loop->is_main && !finding->in_pass && (!finding->is_late || comes_at_the_end(analysis, finding)))
         return finding->ns >= SMALLEST_ANYWHERE_NS;
     return finding->ns >= SMALLEST_NS &&
            (finding->is_late || finding->ns * WHOLE_SHARE >= whole_ns) &&
@@ -214,7 +225,7 @@ void findings_store(struct analysis *analysis) {
         qsort(grouping.findings, grouping.count, sizeof *grouping.findings, by_cost);
     db_run(analysis->db, "DELETE FROM t_finding WHERE process = ?", INTS(analysis->process), NULL);
     for (size_t i = 0, stored = 0; i < grouping.count; i++) {
-        if (matters(&analysis->loop, &grouping.findings[i], whole_ns) && stored++ < FINDINGS_MAX)
+        if (matters(analysis, &grouping.findings[i], whole_ns) && stored++ < FINDINGS_MAX)
             store(analysis, &grouping.findings[i]);
         free(grouping.findings[i].costs);
     }

@@ -23,6 +23,7 @@ struct piece {
     int64_t tid;
     const struct look *look; /* NULL if nothing was seen */
     bool is_helper;          /* the look is at another thread, which this one waited for */
+    bool is_by_cold_call;
     struct cost work;        /* its cause, scope and subject */
 };
 
@@ -199,8 +200,9 @@ static struct piece *cut_pieces(struct analysis *analysis, struct span rest, siz
         size_t last = next ? next - 1 : 0;
         int64_t previous = analysis->events[last].tid;
         int64_t tid = next < analysis->event_count ? analysis->events[next].tid : previous;
+        bool is_by_cold_call = spans_within(&analysis->measured, gap.start_ns - MS_NS, gap.end_ns + MS_NS) > 0;
         while (gap.start_ns < gap.end_ns) {
-            struct piece piece = {gap, tid};
+            struct piece piece = {gap, tid, .is_by_cold_call = is_by_cold_call};
             choose_look(analysis, &piece, previous);
             name_piece(analysis, &piece);
             gap.start_ns = piece.span.end_ns;
@@ -214,12 +216,14 @@ static int64_t length_of(const struct piece *piece) {
     return piece->span.end_ns - piece->span.start_ns;
 }
 
-static bool is_wanted(const struct piece *piece, enum gap_rule rule) {
-    bool compiles = cost_is(&piece->work, "runtime_compile");
-    if (rule == GAPS_OF_COMPILERS)
-        return compiles;
-    return rule == GAPS_OF_SAME_WORK ||
-           (names_code(piece->look) && (compiles || !look_is(piece->look, "waiting")));
+static bool is_wanted(struct analysis *analysis, const struct piece *piece, enum gap_rule rule) {
+    if (rule == GAPS_OF_SAME_WORK || cost_is(&piece->work, "runtime_compile"))
+        return true;
+    if (rule == GAPS_OF_COMPILERS || !names_code(piece->look) || look_is(piece->look, "waiting"))
+        return false;
+    if (rule != GAPS_OF_SET_UP)
+        return true;
+    return cost_is(&piece->work, "library_init") ? piece->is_by_cold_call : stack_facts_of(analysis, piece->look->stack)->activity != NULL;
 }
 
 static int64_t shorten(struct piece *piece, int64_t by_ns) {
@@ -333,6 +337,7 @@ static void add_row(struct analysis *analysis, const struct piece *first, const 
                                first->span.start_ns, end[-1].span.end_ns);
     cost.subject = largest->work.subject;
     cost.is_inferred = cost.is_gap = true;
+    cost.is_idle = look_is(largest->look, "waiting");
     if (names_code(largest->look)) {
         cost.stack = largest->look->stack;
         cost.samples = max_ns((int64_t)(samples + 0.5), 1);
@@ -355,7 +360,7 @@ void gaps_explain(struct gaps *gaps, struct span stretch, enum gap_rule rule, in
     usual_ns -= remove_usual_code(gaps, pieces, count, rule, usual_ns);
     for (size_t i = count; i-- > 0;) {
         usual_ns -= shorten(&pieces[i], usual_ns);
-        if (!is_wanted(&pieces[i], rule))
+        if (!is_wanted(analysis, &pieces[i], rule))
             shorten(&pieces[i], INT64_MAX);
     }
     for (size_t first = 0, end; first < count; first = end) {

@@ -5,10 +5,10 @@
 
 /* How much is taken for cold work. */
 enum gap_rule {
-    GAPS_OF_COMPILERS,  /* only what is cold by its nature, wherever it comes */
-    GAPS_OF_SET_UP,     /* whatever was sampled at work, but no wait for something to happen */
-    GAPS_OF_OTHER_WORK, /* in a pass that does other work than later ones: only code they never run
-                         */
+    GAPS_OF_COMPILERS,  /* only compiling, which is cold wherever it comes */
+    GAPS_OF_SET_UP,     /* also imports, and a library's time next to a cold call */
+    GAPS_OF_LEAD_IN,    /* also any code that steady passes never run, but no wait for an event */
+    GAPS_OF_OTHER_WORK, /* the same, for a pass that launches other work than later ones */
     GAPS_OF_SAME_WORK,  /* everything beyond what a steady pass has there */
 };
 

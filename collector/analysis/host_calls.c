@@ -38,47 +38,32 @@ static int64_t find_load_end(struct analysis *analysis, struct cost *load, int64
     return load->samples ? last_in_ns : UNKNOWN;
 }
 
-/* What else the thread was paying for meanwhile, and the profiler's work. */
-static struct spans taken_within(struct analysis *analysis, const struct cost *call) {
-    struct spans taken = {0};
-    for (size_t i = 0; i < analysis->cost_count; i++) {
-        const struct cost *cost = &analysis->costs[i];
-        if (cost->tid == call->tid && cost->end_ns > call->start_ns &&
-            cost->start_ns < call->end_ns)
-            spans_add(&taken, cost->start_ns, cost->end_ns);
-    }
-    sqlite3_stmt *row =
-        db_query(analysis->db,
-                 "SELECT start_ns, start_ns + duration_ns FROM t_overhead"
-                 " WHERE process = ? AND tid = ? AND start_ns BETWEEN ? AND ?",
-                 INTS(analysis->process, call->tid, call->start_ns, call->end_ns), NULL);
-    while (spans_within(&analysis->overhead, call->start_ns, call->end_ns) > 0 &&
-           db_next(analysis->db, row))
-        spans_add(&taken, db_int(row, 0), db_int(row, 1));
-    return taken;
+static struct spans *of_thread(struct keymap *taken, int64_t tid) {
+    return keymap_get(taken, &tid, sizeof tid, NULL);
 }
 
-static void add_parts(struct analysis *analysis, struct cost call, char *evidence) {
-    struct spans taken = taken_within(analysis, &call);
+static void release_spans(void *spans) {
+    spans_free(spans);
+}
+
+static void add_parts(struct analysis *analysis, struct keymap *taken, struct cost call, char *evidence) {
     struct span rest = {call.start_ns, call.end_ns};
-    for (struct span part; spans_next_gap(&taken, &rest, &part);) {
+    for (struct span part; spans_next_gap(of_thread(taken, call.tid), &rest, &part);) {
         call.start_ns = part.start_ns;
         call.end_ns = part.end_ns;
         call.duration_ns = part.end_ns - part.start_ns;
         costs_add(analysis, call, "%s", evidence);
     }
-    spans_free(&taken);
     free(evidence);
 }
 
-/* The latest first, so that a compile inside a load keeps its own cause. */
-void host_calls_explain(struct analysis *analysis) {
+static void explain_kind(struct analysis *analysis, struct keymap *taken, const char *kind) {
     sqlite3_stmt *row =
         db_query(analysis->db,
                  "SELECT tid, start_ns, start_ns + duration_ns, ends_at_lookup, stack, kind = "
                  "'compile', name"
-                 " FROM t_host_call WHERE process = ? AND name NOT NULL ORDER BY start_ns DESC",
-                 INTS(analysis->process), NULL);
+                 " FROM t_host_call WHERE process = ? AND name NOT NULL AND kind = :kind",
+        INTS(analysis->process), TEXTS(kind));
     while (db_next(analysis->db, row)) {
         const char *name = db_text(row, 6);
         int64_t end_ns = db_int(row, 2);
@@ -88,7 +73,7 @@ void host_calls_explain(struct analysis *analysis) {
         if (db_int(row, 5)) {
             call.subject = starts_with(name, "nvrtc") ? "NVRTC" : "nvJitLink";
             call.end_ns = end_ns == UNKNOWN ? call.start_ns : end_ns;
-            add_parts(analysis, call, concat(name, " compiled device code", NULL));
+            add_parts(analysis, taken, call, concat(name, " compiled device code", NULL));
             continue;
         }
         const char *method;
@@ -100,6 +85,21 @@ void host_calls_explain(struct analysis *analysis) {
                                     db_int(row, 3) != 0, &method);
         call.samples = id_or_unknown(call.samples);
         if (call.end_ns >= call.start_ns + SHORTEST_LOAD_NS)
-            add_parts(analysis, call, concat("dlopen loaded ", name, ", up to ", method, NULL));
+            add_parts(analysis, taken, call, concat("dlopen of ", name, ", up to ", method, NULL));
     }
+}
+
+/* Compiles go first, so that one inside a load keeps its own cause. */
+void host_calls_explain(struct analysis *analysis) {
+    struct keymap taken = KEYMAP_OF(struct spans);
+    sqlite3_stmt *row = db_query(analysis->db, "SELECT tid, start_ns, start_ns + duration_ns FROM t_overhead WHERE process = ?", INTS(analysis->process), NULL);
+    while (db_next(analysis->db, row))
+        spans_add(of_thread(&taken, db_int(row, 0)), db_int(row, 1), db_int(row, 2));
+    size_t noted = 0;
+    for (const char *const *kind = TEXTS("compile", "load", NULL); *kind; kind++) {
+        for (; noted < analysis->cost_count; noted++)
+            spans_add(of_thread(&taken, analysis->costs[noted].tid), analysis->costs[noted].start_ns, analysis->costs[noted].end_ns);
+        explain_kind(analysis, &taken, *kind);
+    }
+    keymap_clear(&taken, release_spans);
 }

@@ -16,6 +16,7 @@ struct family {
     size_t launches;
     size_t with_launches;
     size_t with_waits;
+    bool has_overlaps;
 };
 
 struct counts {
@@ -37,8 +38,10 @@ static char *stem_of(const char *name) {
 
 static void add_range(struct analysis *analysis, struct family *family, const struct counts *before,
                       struct pass pass) {
-    if (family->count && pass.start_ns < family->passes[family->count - 1].end_ns)
+    if (family->count && pass.start_ns < family->passes[family->count - 1].end_ns) {
+        family->has_overlaps |= pass.end_ns > family->passes[family->count - 1].end_ns;
         return;
+    }
     pass.first = timeline_find(analysis, pass.start_ns);
     pass.end = timeline_find(analysis, pass.end_ns);
     size_t launches = before[pass.end].launches - before[pass.first].launches;
@@ -106,7 +109,8 @@ size_t loop_from_ranges(struct analysis *analysis) {
             best = &families[i];
     size_t launches = best ? best->launches : 0;
     if (best) {
-        analysis->loop = (struct loop){best->passes, best->count, best->name};
+        analysis->loop = (struct loop){best->passes, best->count, best->name, .has_overlaps = best->has_overlaps};
+        analysis->loop.is_cut_off = db_value(analysis->db, "SELECT rows_until_ns NOT NULL OR EXISTS (SELECT 1 FROM t_fact WHERE key = 'dropped_ranges') OR (SELECT max(rowid) FROM t_range) > ? FROM t_process WHERE id = ?", INTS(RANGES_READ_MAX, analysis->process)) == 1;
         best->passes = NULL;
     }
     for (size_t i = 0; i < count; i++)

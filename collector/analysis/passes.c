@@ -7,6 +7,7 @@
 #include "collector/analysis/timeline.h"
 #include "collector/base/memory.h"
 
+enum { STACKS_COMPARED_MAX = 256 };
 enum { TRIFLE_SHARE = 20 }; /* a cost of less than one part in this leaves a pass steady */
 
 /* A running thread's stack may be misread, so a sample that disagrees is believed only if it lasts. */
@@ -95,7 +96,8 @@ static void extend_first(struct analysis *analysis, struct pass *pass) {
         const struct cost *cost = &analysis->costs[i];
         int within = is_within(analysis, statement, cost->stack);
         bool is_its_load = cost->kernel != UNKNOWN && cost->kernel == launch->kernel &&
-                           cost->start_ns >= last_work_ns;
+                           cost->start_ns >= last_work_ns &&
+                           pass->start_ns - cost->end_ns - spans_within(&analysis->overhead, cost->end_ns, pass->start_ns) < MS_NS;
         if (!is_its_load && within == 0)
             break;
         if (is_its_load || within == 1)
@@ -116,24 +118,43 @@ static void extend_later(struct analysis *analysis, struct pass *pass) {
         pass->start_ns = sampled_start_ns(analysis, lead, pass->start_ns, pass[-1].end_ns);
 }
 
-static bool is_warm_up(struct analysis *analysis, const struct pass *first,
-                       const struct pass *second) {
-    for (const struct event *b = &analysis->events[second->first];
-         b < &analysis->events[second->end]; b++) {
-        const struct stack_facts *later = stack_facts_of(analysis, b->stack);
-        if (b->class != OP_KERNEL || !later->has_lines)
-            continue;
-        bool differs = false;
-        for (const struct event *a = &analysis->events[first->first];
-             a < &analysis->events[first->end]; a++) {
-            const struct stack_facts *earlier = stack_facts_of(analysis, a->stack);
-            if (a->key == b->key && (!earlier->has_lines || earlier->statement == later->statement))
-                return false;
-            differs |= a->key == b->key;
+static const struct event *first_of_key(const struct analysis *analysis, const struct pass *pass, uint32_t key) {
+    for (size_t i = pass->first; i < pass->end; i++)
+        if (analysis->events[i].key == key)
+            return &analysis->events[i];
+    return NULL;
+}
+
+/* A pass may launch one kernel from several lines, so only its first launches are compared. */
+static bool is_warm_up(struct analysis *analysis) {
+    const struct loop *loop = &analysis->loop;
+    for (size_t i = 1, tried = 0; i < loop->count && tried < STACKS_COMPARED_MAX; i++) {
+        for (size_t at = loop->passes[i].first; at < loop->passes[i].end && tried < STACKS_COMPARED_MAX; at++) {
+            const struct event *later = &analysis->events[at];
+            if (later->class != OP_KERNEL || later->stack == UNKNOWN)
+                continue;
+            tried++;
+            const struct event *first = first_of_key(analysis, &loop->passes[0], later->key);
+            const struct stack_facts *a = stack_facts_of(analysis, first ? first->stack : UNKNOWN);
+            const struct stack_facts *b = stack_facts_of(analysis, later->stack);
+            if (a->has_lines && b->has_lines && a->statement != b->statement &&
+                later == first_of_key(analysis, &loop->passes[i], later->key))
+                return true;
         }
-        return differs;
     }
     return false;
+}
+
+/* Whether the program had been launching and waiting, again and again, before this loop. */
+static bool follows_another_loop(const struct analysis *analysis) {
+    size_t cycles = 0;
+    bool launched = false;
+    for (size_t i = 0; i < analysis->loop.passes[0].first; i++) {
+        const struct event *event = &analysis->events[i];
+        cycles += launched && event->waits;
+        launched = !event->is_trial && (event->class == OP_KERNEL || (launched && !event->waits));
+    }
+    return cycles >= MUCH_FINER;
 }
 
 /* Of the later half of the passes whose calls were read, those with no measured cost. */
@@ -178,9 +199,9 @@ void passes_find(struct analysis *analysis) {
         loop->count = 0;
         return;
     }
-    loop->is_main = loop->range_name || launches * 2 > total;
+    loop->is_main = loop->range_name || (launches * 2 > total && !follows_another_loop(analysis));
     loop->first_is_warm_up =
-        !loop->range_name && is_warm_up(analysis, &loop->passes[0], &loop->passes[1]);
+        !loop->range_name && is_warm_up(analysis);
     for (size_t i = 0; i < loop->count; i++) {
         struct pass *pass = &loop->passes[i];
         if (!loop->range_name) {
@@ -209,7 +230,7 @@ static void store_loop(struct analysis *analysis) {
     const struct event *anchor = loop->anchor;
     db_run(analysis->db,
            "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off,
+           INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off || loop->has_overlaps,
                 id_or_unknown((int64_t)loop->steady_from), loop->steady_ns, loop->between_ns, loop->first_is_warm_up,
                 (int64_t)loop->stored, anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
                 anchor ? anchor->kernel : UNKNOWN, anchor ? anchor->name : UNKNOWN,

@@ -111,8 +111,9 @@ static void load_jits(struct derivation *work) {
         work->db,
         "SELECT kind, CASE WHEN tid IN (SELECT tid FROM t_lane WHERE process = ?1) THEN tid END,"
         " start_ns, start_ns + duration_ns, rowid FROM t_jit AS j WHERE process = ?1"
-        " AND NOT EXISTS (SELECT 1 FROM t_host_call AS c WHERE c.kind = 'compile' AND c.tid = j.tid"
-        "  AND j.start_ns BETWEEN c.start_ns AND c.start_ns + c.duration_ns) ORDER BY start_ns",
+        " AND NOT coalesce((SELECT c.start_ns + c.duration_ns > j.start_ns FROM t_host_call AS c"
+        "  WHERE c.kind = 'compile' AND c.tid = j.tid AND c.start_ns <= j.start_ns"
+        "  ORDER BY c.start_ns DESC LIMIT 1), 0) ORDER BY start_ns",
         INTS(work->process), NULL);
     while (db_next(work->db, row))
         *ARRAY_APPEND(work->jits, work->jit_count) = (struct stretch){

@@ -5,7 +5,7 @@
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
 
-enum { LAUNCHES_SEARCHED = 4096, WAIT_TO_REST = 4, HABIT_WAITS = 3 };
+enum { LAUNCHES_SEARCHED = 1024, WAIT_TO_REST = 4, HABIT_WAITS = 3 };
 
 #define SHORTEST_BLOCK_NS MS_NS
 
@@ -32,7 +32,7 @@ static int64_t find_queue_end(struct db *db, const struct cost *load, int64_t *l
                  "end_ns, s.kernel"
                  " FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape"
                  " WHERE l.id BETWEEN ?1 AND ?2 AND start_ns < ?3 AND end_ns > ?3",
-                 INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, load->start_ns), NULL);
+                 INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED / 8, load->start_ns), NULL);
     int64_t end_ns = load->start_ns;
     int64_t running_ns = 0;
     for (int64_t longest_ns = -1; db_next(db, row);) {
@@ -67,13 +67,28 @@ static void split_blocked(struct analysis *analysis, size_t index) {
               load.subject, figure_time(analysis->costs[index].end_ns - load.end_ns).text);
 }
 
+/* With no device times, all that is known is whether any launch had not been waited for. */
+static void admit_doubt(struct analysis *analysis, struct cost *load) {
+    size_t own = timeline_find(analysis, load->start_ns + 1);
+    for (size_t i = own ? own - 1 : 0; i-- > 0 && own - i < LAUNCHES_SEARCHED && !analysis->events[i].waits;)
+        if (analysis->events[i].class == OP_KERNEL) {
+            load->evidence = reconcat(load->evidence, load->evidence, "; whether it waited for a running kernel is unknown", NULL);
+            return;
+        }
+}
+
 void waits_explain_blocked(struct analysis *analysis) {
     for (size_t i = 0, count = analysis->cost_count; i < count; i++) {
         const struct cost *cost = &analysis->costs[i];
         if (cost->duration_ns >= SHORTEST_BLOCK_NS &&
             (cost_is(cost, "module_load") || cost_is(cost, "function_load") ||
              cost_is(cost, "unexplained") || cost_is(cost, "local_memory_resize")))
-            split_blocked(analysis, i);
+        {
+            if (analysis->jit_traced)
+                split_blocked(analysis, i);
+            else
+                admit_doubt(analysis, &analysis->costs[i]);
+        }
     }
 }
 
@@ -89,7 +104,7 @@ static void add_faults(struct analysis *analysis, size_t index, int64_t faulting
     const struct event *launch = launch_before(analysis, index);
     int64_t faults = db_value(analysis->db,
                               "SELECT sum(faults) FROM t_device_fault WHERE process = ?"
-                              " AND start_ns + duration_ns > ? AND start_ns < ?",
+                              " AND start_ns + duration_ns BETWEEN ? AND ? + 100000",
                               INTS(analysis->process, wait->start_ns, wait->end_ns));
     struct cost cost = cost_of("managed_faults", "buffer", wait->tid, wait->start_ns, wait->end_ns);
     cost.duration_ns = faulting_ns;

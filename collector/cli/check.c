@@ -93,8 +93,12 @@ static bool set_limits(struct db *db, const char *after) {
            "INSERT INTO limits SELECT process, min(start_ns + duration_ns) FROM ranges"
            " WHERE name = :name AND duration_ns NOT NULL GROUP BY 1",
            NULL, TEXTS(after));
-    if (db_value(db, "SELECT count(*) FROM limits", NULL) > 0)
+    if (db_value(db, "SELECT count(*) FROM limits", NULL) > 0) {
+        sqlite3_stmt *other = db_query(db, "SELECT process, command FROM processes WHERE process NOT IN (SELECT process FROM limits)", NULL, NULL);
+        while (db_next(db, other))
+            cli_say("process %lld has no such range, and is not checked against it: %s", (long long)db_int(other, 0), db_text(other, 1) ? db_text(other, 1) : "");
         return true;
+    }
     if (ns != UNKNOWN) {
         db_run(db, "INSERT INTO limits SELECT process, start_ns + ? FROM processes", INTS(ns),
                NULL);
@@ -108,6 +112,8 @@ static bool set_limits(struct db *db, const char *after) {
         cli_say(
             "'%s' is neither a time, such as 2s, nor an NVTX range that ended in this trace; %s%s",
             after, names ? "it has " : "it has no ranges", names ? names : "");
+    if (db_value(db, "SELECT count(rows_until_ns) FROM processes", NULL) > 0)
+        cli_say("ranges stopped being recorded at the size set by ACCSPY_MAX_MB");
     return false;
 }
 

@@ -2,7 +2,6 @@
 
 #include "collector/analysis/phases.h"
 #include "collector/base/memory.h"
-#include "collector/ingest/intervals.h"
 
 /* Years, days and a petabyte. A value past these is damage, and must not overflow a sum. */
 #define LATEST_NS (INT64_C(1) << 58)
@@ -36,6 +35,7 @@ void ingest_init(struct ingest *ingest, struct db *db, struct timebase timebase,
     db_run(db, "INSERT OR IGNORE INTO t_fact VALUES (?, 'accspy_version', :version)", INTS(PROCESS),
            TEXTS(ACCSPY_VERSION));
     store_init(&ingest->store, db, PROCESS, max_bytes);
+    ingest->intervals.store = &ingest->store;
     join_init(&ingest->join, &ingest->store);
     stacks_init(&ingest->stacks, db);
 }
@@ -179,9 +179,9 @@ static void on_interval(struct ingest *ingest, uint32_t tid, const struct record
     if (head->id != INTERVAL_RANGE)
         note_cold_work(ingest, head);
     if (head->type == RECORD_END)
-        intervals_end(&ingest->store, record, ingest_time_ns(ingest, head->ticks));
+        intervals_end(&ingest->intervals, record, ingest_time_ns(ingest, head->ticks));
     else
-        intervals_begin(&ingest->store, tid, record, ingest_time_ns(ingest, record->start_ticks),
+        intervals_begin(&ingest->intervals, tid, record, ingest_time_ns(ingest, record->start_ticks),
                         has_detail(ingest, tid, head) ? ingest->detail.stack : 0);
 }
 

@@ -1,6 +1,7 @@
 /* One process's records, turned into the rows of a trace. */
 #pragma once
 
+#include "collector/ingest/intervals.h"
 #include "collector/ingest/join.h"
 #include "collector/ingest/reader.h"
 #include "collector/ingest/stacks.h"
@@ -17,6 +18,7 @@ struct ingest {
     struct timebase timebase;
     struct store store;
     struct join join;
+    struct intervals intervals;
     struct stacks stacks;
     struct keymap definitions; /* by record type and id */
     struct lane *device_lanes; /* for each device, its newest context */

@@ -1,14 +1,14 @@
 #include "collector/ingest/jit_cache.h"
 
 #include "collector/base/memory.h"
+#include "schema/ticks.h"
 
 #include <fts.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FILES_READ_MAX = 20000 };
-
+#define READING_NS 500000000 /* the program may be waiting to exit */
 #define DEFAULT_LIMIT_BYTES (INT64_C(1) << 30)
 #define FILE_CLOCK_SLACK_NS 10000000
 
@@ -16,6 +16,7 @@ struct contents {
     int64_t older; /* entries from before the program began */
     int64_t newer;
     int64_t bytes;
+    bool is_partial;
 };
 
 static struct contents read_contents(char *folder, int64_t started_unix_ns) {
@@ -23,7 +24,9 @@ static struct contents read_contents(char *folder, int64_t started_unix_ns) {
     FTS *tree =
         fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     FTSENT *entry;
-    for (int read = 0; tree && read < FILES_READ_MAX && (entry = fts_read(tree)); read++) {
+    int64_t deadline_ns = clock_read_ns(CLOCK_MONOTONIC) + READING_NS;
+    while (tree && !contents.is_partial && (entry = fts_read(tree))) {
+        contents.is_partial = clock_read_ns(CLOCK_MONOTONIC) > deadline_ns;
         if (entry->fts_info != FTS_F || entry->fts_level < 2) /* the top has only an index */
             continue;
         struct timespec written = entry->fts_statp->st_mtim;
@@ -58,9 +61,9 @@ static const char *judge(char *folder, int64_t started_unix_ns) {
     const char *limit = getenv("CUDA_CACHE_MAXSIZE");
     int64_t limit_bytes = limit ? strtoll(limit, NULL, 10) : DEFAULT_LIMIT_BYTES;
     struct contents contents = read_contents(folder, started_unix_ns);
-    if ((limit && !contents.newer) || (contents.older && contents.bytes > limit_bytes / 10 * 9))
+    if ((limit && !contents.newer && !contents.is_partial) || (contents.older && contents.bytes > limit_bytes / 10 * 9))
         return "too small";
-    return contents.older ? "missed" : "empty";
+    return contents.older || contents.is_partial ? "missed" : "empty";
 }
 
 void jit_cache_inspect(struct db *db, int64_t process, int pid, int64_t started_unix_ns) {
@@ -72,9 +75,12 @@ void jit_cache_inspect(struct db *db, int64_t process, int pid, int64_t started_
     char *folder = !shown            ? NULL
                    : shown[0] == '/' ? xstrdup(shown)
                                      : string_format("/proc/%d/cwd/%s", pid, shown);
+    char *own_folder = string_format("/proc/%d/cwd", pid);
+    if (!shown || shown[0] == '/' || access(own_folder, F_OK) == 0)
     db_run(db,
            "REPLACE INTO t_fact VALUES (?1, 'jit_cache', :state), (?1, 'jit_cache_path', :path)",
            INTS(process), TEXTS(judge(folder, started_unix_ns), shown));
+    free(own_folder);
     free(folder);
     free(shown);
 }

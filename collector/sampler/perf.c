@@ -97,12 +97,14 @@ static bool read_sample(const struct perf *perf, uint64_t position, size_t bytes
     return true;
 }
 
+bool perf_has_sample(const struct perf *perf) {
+    return perf->ring && perf->ring->data_tail != __atomic_load_n(&perf->ring->data_head, __ATOMIC_ACQUIRE);
+}
+
 bool perf_next(struct perf *perf, struct snapshot *snapshot, int64_t *time_ns) {
     bool found = false;
-    while (perf->ring && !found) {
+    while (!found && perf_has_sample(perf)) {
         uint64_t tail = perf->ring->data_tail;
-        if (tail == __atomic_load_n(&perf->ring->data_head, __ATOMIC_ACQUIRE))
-            break;
         struct perf_event_header header;
         copy_out(perf, tail, &header, sizeof header);
         if (header.size < sizeof header)

@@ -15,5 +15,7 @@ void perf_close(struct perf *perf);
 
 void perf_set_period(struct perf *perf, int64_t period_ns);
 
+bool perf_has_sample(const struct perf *perf);
+
 /* Takes the oldest sample, and gives its time on CLOCK_MONOTONIC. False if there is none. */
 bool perf_next(struct perf *perf, struct snapshot *snapshot, int64_t *time_ns);

@@ -12,7 +12,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
-enum { HELPERS_MAX = 8, DEPTH_MAX = 256, QUEUE_MAX = 1 << 14, SLOWDOWN_MAX = 16 };
+enum { HELPERS_MAX = 8, DEPTH_MAX = 256, QUEUE_MAX = 1 << 14, SLOWDOWN_MAX = 16, STACK_BYTES_MAX = 64 << 20, WAIT_PRECISION = 32 };
 
 #define PERIOD_NS INT64_C(500000)
 #define SPARSE_PERIOD_NS INT64_C(20000000)
@@ -29,6 +29,9 @@ struct followed {
     bool tried_perf;
     int64_t until_ns; /* what is before has been accounted for */
     int64_t ran_ns;
+    int64_t changed_ns; /* when it last ran, or began another wait */
+    uint64_t seen_load; /* the numbers of loads: a sample may be from before a new one */
+    uint64_t ended_load;
     int64_t faults;
     struct sample run; /* still growing, if its tid is set */
     struct sample last_native;
@@ -53,6 +56,7 @@ struct sampler {
     int64_t period_ns;
     int64_t next_rate_ns;
     int64_t next_search_ns;
+    int64_t busy_ns; /* when a thread was last at work */
     bool is_sparse;
     bool perf_is_refused;
     struct keymap strings;
@@ -84,8 +88,9 @@ static void account(struct sampler *sampler, struct followed *followed, struct s
     if (time_ns <= followed->until_ns)
         return;
     bool has_slept_on = sample->state != STATE_RUNNING && sample->state == followed->run.state;
-    int64_t earliest_ns =
-        time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
+    int64_t earliest_ns = time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
+    if (followed->run.tid && followed->run.state != STATE_RUNNING && sample->state == STATE_RUNNING && time_ns - sampler->period_ns > followed->until_ns && followed->until_ns > time_ns - 2 * SPARSE_PERIOD_NS)
+        followed->run.end_ns = followed->until_ns = time_ns - sampler->period_ns; /* it woke only now */
     sample->start_ns = followed->until_ns > earliest_ns ? followed->until_ns : earliest_ns;
     sample->end_ns = time_ns;
     followed->until_ns = sample->end_ns;
@@ -110,7 +115,7 @@ static void forget(struct sampler *sampler, struct followed *followed) {
 }
 
 static bool follow(struct sampler *sampler, struct followed *followed, int tid, int64_t now_ns) {
-    *followed = (struct followed){.until_ns = now_ns, .ran_ns = now_ns, .faults = -1};
+    *followed = (struct followed){.until_ns = now_ns, .ran_ns = now_ns, .changed_ns = now_ns, .faults = -1};
     if (task_open(&followed->task, sampler->spool->pid, tid))
         return true;
     followed->task.tid = 0;
@@ -140,7 +145,7 @@ static void copy_frames(struct sample *to, const struct sample *from) {
     memcpy(to->frames, from->frames, sizeof to->frames);
 }
 
-static void describe_wait(struct sampler *sampler, struct followed *followed, char state,
+static void describe_wait(struct sampler *sampler, struct followed *followed, char state, uint64_t stack_top,
                           struct sample *sample, int64_t now_ns) {
     struct task_wait wait;
     task_read_wait(&followed->task, &wait);
@@ -149,13 +154,15 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
         snapshot->instruction = wait.instruction;
         snapshot->stack_pointer = wait.stack_pointer;
         snapshot->frame_pointer = 0;
-        snapshot->stack_bytes = remote_read(&sampler->remote, wait.stack_pointer, snapshot->stack,
-                                            sizeof snapshot->stack);
+        /* Reading past the top would fault in whatever is mapped next. */
+        uint64_t used = stack_top - wait.stack_pointer;
+        snapshot->stack_bytes = used > STACK_BYTES_MAX ? 0 : remote_read(&sampler->remote, wait.stack_pointer, snapshot->stack, used < sizeof snapshot->stack ? used : sizeof snapshot->stack);
         followed->last_native.frame_count = 0;
         if (snapshot->stack_bytes)
             set_native(sampler, &followed->last_native);
         followed->last_native.end_ns = 0;
         followed->last_wait = wait;
+        followed->changed_ns = now_ns;
     }
     copy_frames(sample, &followed->last_native);
 
@@ -174,6 +181,22 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
     strcpy(sample->detail, sample->state == STATE_COMPILER ? followed->compiler : wait.where);
 }
 
+/* A return address may lie untouched below the stack pointer long after its call has returned. */
+static void check_load(struct followed *followed, struct spool_thread *named, uint64_t stack_pointer, struct sample *sample) {
+    if (!named || sample->loading <= 0)
+        return;
+    if (stack_pointer > named->load_slot)
+        followed->ended_load = named->load_number;
+    sample->loading = followed->ended_load != named->load_number;
+}
+
+/* The longer a thread has waited, the less often it is looked at, unless perf has seen it run. */
+static bool is_due(const struct sampler *sampler, const struct followed *followed, int64_t now_ns) {
+    int64_t pause_ns = (now_ns - followed->changed_ns) / WAIT_PRECISION;
+    return !followed->run.tid || followed->run.state == STATE_RUNNING || perf_has_sample(&followed->perf) ||
+           now_ns - followed->until_ns + sampler->period_ns >= (pause_ns < SPARSE_PERIOD_NS ? pause_ns : SPARSE_PERIOD_NS);
+}
+
 /* Returns the thread's state, or -1 if it has gone. `named` is NULL for a helper. */
 static int look_at(struct sampler *sampler, struct followed *followed, struct spool_thread *named) {
     struct task_status status;
@@ -189,6 +212,7 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
         .is_sparse = sampler->is_sparse,
     };
     followed->faults = status.faults;
+    check_load(followed, named, 0, &sample);
     struct frame script[DEPTH_MAX];
     size_t depth =
         named ? remote_script_frames(&sampler->remote, named, now_ns, script, DEPTH_MAX) : 0;
@@ -201,6 +225,8 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
     bool sampled = false;
     for (int64_t time_ns; perf_next(&followed->perf, &sampler->snapshot, &time_ns);) {
         set_native(sampler, &sample);
+        if (now_ns - time_ns < 3 * sampler->period_ns && !sampled && followed->seen_load == (named ? named->load_number : 0))
+            check_load(followed, named, sampler->snapshot.stack_pointer, &sample);
         followed->last_native = sample;
         followed->last_native.end_ns = time_ns;
         followed->last_wait = (struct task_wait){0};
@@ -209,8 +235,9 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
         account(sampler, followed, &sample, time_ns);
         sampled = true;
     }
+    followed->seen_load = named ? named->load_number : 0;
     if (running || sampled)
-        followed->ran_ns = now_ns;
+        followed->ran_ns = followed->changed_ns = now_ns;
     if (running && !followed->tried_perf && !sampler->perf_is_refused)
         start_perf(sampler, followed);
     if (running && sampled)
@@ -218,7 +245,8 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
 
     sample.frame_count = 0;
     if (!running) {
-        describe_wait(sampler, followed, status.state, &sample, now_ns);
+        describe_wait(sampler, followed, status.state, named ? named->stack_top : 0, &sample, now_ns);
+        check_load(followed, named, followed->last_wait.stack_pointer, &sample);
     } else if (now_ns - followed->last_native.end_ns < CARRIED_NS) {
         copy_frames(&sample, &followed->last_native);
         sample.count = 0;
@@ -240,7 +268,8 @@ static struct followed *find(struct sampler *sampler, int tid, size_t from) {
 static void search_for_helpers(struct sampler *sampler, int64_t now_ns) {
     int tids[HELPERS_MAX];
     size_t count = procfs_running_threads(sampler->spool->pid, tids, HELPERS_MAX);
-    sampler->next_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4;
+    int64_t idle_ns = (now_ns - sampler->busy_ns) / WAIT_PRECISION;
+    sampler->next_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4 + (idle_ns < HELPER_IDLE_NS ? idle_ns : HELPER_IDLE_NS);
     for (size_t i = 0; i < count; i++) {
         struct followed *idlest = &sampler->threads[SPOOL_THREADS_MAX];
         for (struct followed *each = idlest;
@@ -280,7 +309,7 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
             follow_named(sampler, i, now_ns);
         if (!followed->task.tid)
             continue;
-        int state = look_at(sampler, followed, named);
+        int state = is_due(sampler, followed, now_ns) ? look_at(sampler, followed, named) : (int)followed->run.state;
         waiting |= named && state == STATE_WAITING;
         if (state == STATE_COMPILER)
             followed->ran_ns = now_ns;
@@ -288,6 +317,8 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
         if (state < 0 || (!named && now_ns - followed->ran_ns > HELPER_IDLE_NS))
             forget(sampler, followed);
     }
+    if (busy)
+        sampler->busy_ns = now_ns;
     if (waiting && !busy && now_ns >= sampler->next_search_ns && !sampler->is_sparse)
         search_for_helpers(sampler, now_ns);
 }
@@ -339,6 +370,7 @@ static void *sample_regularly(void *argument) {
 struct sampler *sampler_start(struct spool_header *spool, int memory_fd) {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
     sampler->spool = spool;
+    sampler->busy_ns = clock_read_ns(CLOCK_MONOTONIC);
     sampler->reach = "no native stacks yet";
     sampler->strings = KEYMAP_OF(char *);
     sampler->traits = KEYMAP_OF(unsigned);

@@ -31,6 +31,8 @@ struct interpreter {
 struct unwinder {
     int pid;
     Dwfl *session;
+    int own_fd;
+    Elf *own_elf; /* says what machine this is, and unlike the program's files never goes away */
     bool attached;
     struct keymap *strings;
     struct keymap interpreters; /* by object */
@@ -105,7 +107,7 @@ static void scan(struct unwinder *unwinder) {
     dwfl_report_end(unwinder->session, NULL, NULL);
     if (!unwinder->attached)
         unwinder->attached =
-            dwfl_attach_state(unwinder->session, NULL, unwinder->pid, &callbacks, unwinder);
+            unwinder->own_elf && dwfl_attach_state(unwinder->session, unwinder->own_elf, unwinder->pid, &callbacks, unwinder);
     unwinder->next_scan_ns = clock_read_ns(CLOCK_MONOTONIC) + RESCAN_PAUSE_NS;
 }
 
@@ -117,6 +119,8 @@ struct unwinder *unwinder_open(int pid, struct keymap *strings) {
     unwinder->strings = strings;
     unwinder->interpreters = KEYMAP_OF(struct interpreter);
     unwinder->session = dwfl_begin(&callbacks);
+    unwinder->own_fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    unwinder->own_elf = elf_begin(unwinder->own_fd, ELF_C_READ_MMAP, NULL);
     if (unwinder->session)
         scan(unwinder);
     return unwinder;
@@ -125,6 +129,8 @@ struct unwinder *unwinder_open(int pid, struct keymap *strings) {
 void unwinder_close(struct unwinder *unwinder) {
     keymap_clear(&unwinder->interpreters, NULL);
     dwfl_end(unwinder->session);
+    elf_end(unwinder->own_elf);
+    close(unwinder->own_fd);
     free(unwinder);
 }
 

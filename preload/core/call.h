@@ -48,6 +48,14 @@ static inline void call_mark_slow(struct call *call) {
         call->slow_ticks = call->start_ticks ? call->start_ticks : clock_now();
 }
 
+/* A thread's 2nd, 8th, 32nd and so on up to its 2,048th launch get a stack. If those come from
+ * another line than the first did, that was a warm-up. */
+static inline void call_count_launch(struct call *call) {
+    uint64_t count = ++thread.launches;
+    if (__builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa && config.stacks != STACKS_OFF)
+        call_mark_slow(call);
+}
+
 /* Notes work that the shim has just done ahead of the real function, and in its stead. */
 struct record_phase *call_add_early_phase(struct call *call, enum phase_kind kind,
                                           uint64_t start_ticks);

@@ -2,6 +2,8 @@
 
 #include "preload/core/handle_map.h"
 #include "preload/core/intervals.h"
+#include "preload/core/objects.h"
+#include "preload/core/own_memory.h"
 #include "preload/core/session.h"
 #include "preload/core/watch.h"
 #include "schema/hash.h"
@@ -10,8 +12,38 @@
 #include <errno.h>
 #include <link.h>
 
+enum { OPENERS_KEPT = 16 };
+
 static void *_Atomic next_dlopen;
 static struct handle_map opened = HANDLE_MAP_INIT;
+
+/* The threads that called dlopen last, whether or not anything is being recorded. */
+static struct opener {
+    const void *_Atomic thread;
+    _Atomic uint64_t slot;
+    _Atomic uint64_t return_address;
+} openers[OPENERS_KEPT];
+static _Atomic unsigned opener_count;
+
+static void note_opener(const uint64_t *return_slot) {
+    struct opener *own = openers;
+    while (own < openers + OPENERS_KEPT && own->thread != &thread)
+        own++;
+    if (own == openers + OPENERS_KEPT)
+        own = &openers[opener_count++ % OPENERS_KEPT];
+    else if ((uintptr_t)return_slot < own->slot && own_memory_holds(own->slot, own->return_address))
+        return;
+    own->thread = &thread;
+    own->return_address = *return_slot;
+    own->slot = (uintptr_t)return_slot;
+}
+
+bool loads_are_under_way(void) {
+    for (const struct opener *other = openers; other < openers + OPENERS_KEPT; other++)
+        if (other->thread != &thread && own_memory_holds(other->slot, other->return_address))
+            return true;
+    return false;
+}
 
 static uint64_t hash_file_name(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -21,18 +53,21 @@ static uint64_t hash_file_name(const char *path) {
 /* Some libraries open another on every call, and get the copy that is loaded already. */
 static bool is_new(const char *path) {
     uint64_t key = hash_text(path);
-    if (handle_map_get(&opened, key, 0))
+    if (objects_path_is_named(path, "libaccspy") || handle_map_get(&opened, key, 0))
         return false;
     handle_map_set(&opened, key, 0, 1, (struct handle_owner){0});
     return true;
 }
 
-/* A load from a constructor is part of the load that runs the constructor. */
+/* A load from a constructor is part of the load that runs the constructor. Only threads that use
+ * an accelerator are followed: another's stack may be too small to unwind on. */
 struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t *return_slot) {
     int saved_errno = errno;
     if (!next_dlopen)
         next_dlopen = lookup_symbol(RTLD_NEXT, "dlopen");
-    if (!thread.inside && session_is_recording()) {
+    if (!thread.inside && config.host == HOST_ON)
+        note_opener(return_slot);
+    if (!thread.inside && session_is_recording() && thread.watch && config.host == HOST_ON) {
         thread.inside = true;
         watch_check_load(return_slot, 0);
         if (path && !(flags & RTLD_NOLOAD) && !thread.load_slot && is_new(path)) {
@@ -46,18 +81,30 @@ struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t
     return (struct lookup_answer){.forward_to = next_dlopen};
 }
 
+/* Another interposer may hand out handles that are no link maps. */
+static bool is_being_loaded(void *library) {
+    struct own_memory memory = own_memory_open();
+    uint64_t name;
+    if (!memory.reader.read(&memory.reader, (uintptr_t)library + offsetof(struct link_map, l_name), &name, sizeof name))
+        return false;
+    char letter = 1;
+    for (uint64_t at = name; letter && at < name + PATH_MAX; at++)
+        if (!memory.reader.read(&memory.reader, at, &letter, 1))
+            return false;
+    return !letter && hash_file_name((const char *)(uintptr_t)name) == thread.load_name;
+}
+
 void loads_note_lookup(void *library, const uint64_t *return_slot) {
     if (!thread.load_slot || !session_is_recording())
         return;
     int saved_errno = errno;
     thread.inside = true;
-    bool is_same = library != RTLD_DEFAULT && library != RTLD_NEXT &&
-                   hash_file_name(((struct link_map *)library)->l_name) == thread.load_name;
-    watch_check_load(return_slot, is_same ? END_AT_LOOKUP : 0);
+    watch_check_load(return_slot, is_being_loaded(library) ? END_AT_LOOKUP : 0);
     thread.inside = false;
     errno = saved_errno;
 }
 
 void loads_forget(void) {
     handle_map_reset(&opened);
+    memset(openers, 0, sizeof openers);
 }

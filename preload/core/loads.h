@@ -11,3 +11,6 @@ void loads_note_lookup(void *library, const uint64_t *return_slot);
 
 /* In a forked child. */
 void loads_forget(void);
+
+/* Whether another thread may be in dlopen, and so hold the loader's lock. Changes errno. */
+bool loads_are_under_way(void);

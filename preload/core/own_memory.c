@@ -38,3 +38,9 @@ static bool read_own(struct memory_reader *reader, uint64_t address, void *to, s
 struct own_memory own_memory_open(void) {
     return (struct own_memory){.reader.read = read_own};
 }
+
+bool own_memory_holds(uint64_t address, uint64_t word) {
+    struct own_memory memory = own_memory_open();
+    uint64_t held;
+    return read_own(&memory.reader, address, &held, sizeof held) && held == word;
+}

@@ -10,3 +10,6 @@ struct own_memory {
 
 /* For one short job: it remembers which pages it found readable. */
 struct own_memory own_memory_open(void);
+
+/* Whether the word at an address can be read, and is this. */
+bool own_memory_holds(uint64_t address, uint64_t word);

@@ -215,6 +215,15 @@ bool spool_next_chunk(bool rare) {
     return false;
 }
 
+/* Chunks are taken lowest first, and each live thread holds one. */
+bool spool_is_backed_up(void) {
+    enum { WORDS = 4 };
+    uint64_t available = 0;
+    for (int word = 0; word < WORDS; word++)
+        available |= atomic_load_explicit(&spool->available[word], memory_order_relaxed);
+    return !available;
+}
+
 void spool_write_text(void *record, size_t bytes, const char *text) {
     size_t length = text ? strnlen(text, RECORD_TEXT_MAX) : 0;
     size_t total = (bytes + length + 8) & ~(size_t)7;

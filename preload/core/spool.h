@@ -15,6 +15,7 @@ struct thread {
     uint64_t load_slot; /* our own copies of what the sampler is told */
     uint64_t load_return;
     uint64_t load_name; /* a hash */
+    uint64_t launches;
     uint64_t left_slow_call_ticks;
     uint32_t room;
     uint32_t tid;
@@ -44,6 +45,9 @@ uint32_t spool_thread_id(void);
 /* Moves to a new chunk. If there is none, counts a lost record and returns false. The last chunks
  * are kept for `rare` records, which later ones refer to. */
 bool spool_next_chunk(bool rare);
+
+/* Whether the collector is so far behind that what can be spared should be. */
+bool spool_is_backed_up(void);
 
 /* Room for records that spool_publish will make visible together, or NULL. */
 static inline unsigned char *spool_reserve(size_t bytes, bool rare) {

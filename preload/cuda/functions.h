@@ -4,7 +4,7 @@
 #include "preload/cuda/call.h"
 #include "preload/cuda/handles.h"
 
-enum { SYMBOL_LOADED = 1, SYMBOL_LAUNCHED = 2, SYMBOL_REPEATED = 4 };
+enum { SYMBOL_LOADED = 1, SYMBOL_LAUNCHED = 2 };
 
 /* Gives a name an id. The name may be NULL. */
 uint32_t cuda_symbol_define(const char *name, uint32_t module);

@@ -4,8 +4,6 @@
 #include "preload/cuda/functions.h"
 #include "preload/cuda/local_memory.h"
 
-enum { SECOND_STACK_PAUSE_MS = 20 };
-
 /* A CUkernel runs in its stream's context, which need not be the current one. */
 void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream stream) {
     call->function = function;
@@ -29,17 +27,6 @@ static void note_first_launch(struct cuda_call *call) {
     cuda_symbol_advance(call->symbol, call->stream.context, SYMBOL_LOADED | SYMBOL_LAUNCHED);
 }
 
-/* Where a kernel's second launch comes from tells whether its first was a warm-up. A stack for one
- * kernel of the pass is enough for that. */
-static void note_second_launch(struct cuda_call *call) {
-    static _Atomic uint64_t next_ticks;
-    cuda_symbol_advance(call->symbol, call->stream.context, call->state | SYMBOL_REPEATED);
-    if (config.stacks == STACKS_OFF || call->base.end_ticks < next_ticks)
-        return;
-    next_ticks = call->base.end_ticks + SECOND_STACK_PAUSE_MS * clock_ticks_per_ms;
-    call_mark_slow(&call->base);
-}
-
 void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_shape shape) {
     if (result == CUDA_SUCCESS) {
         if (!cuda_work_submitted(call, call->stream_handle))
@@ -48,8 +35,7 @@ void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_sha
             call->symbol = cuda_symbol_discover(call, call->function, call->stream.context);
         if (!(call->state & SYMBOL_LAUNCHED))
             note_first_launch(call);
-        else if (!(call->state & SYMBOL_REPEATED))
-            note_second_launch(call);
+        call_count_launch(&call->base);
     }
     struct record_launch record = {
         .op.head = {.type = RECORD_LAUNCH,

@@ -19,6 +19,8 @@ enum { DOMAINS_MAX = 16, IGNORED = DOMAINS_MAX, TEXT_BYTES = 1024, EARLY_MAX = 6
 static const char *_Atomic domain_names[DOMAINS_MAX] = {""};
 
 static _Thread_local uint16_t depths[DOMAINS_MAX] __attribute__((tls_model("initial-exec")));
+/* Of a range that was dropped, or 0. Those within it go with it. */
+static _Thread_local uint16_t skipped_depths[DOMAINS_MAX] __attribute__((tls_model("initial-exec")));
 static _Atomic uint64_t last_range;
 
 /* Ranges that began before the recording did, kept until they end. */
@@ -82,9 +84,14 @@ static void release_early(uint64_t key, bool recording) {
     }
 }
 
-static void begin(size_t domain, uint64_t key, struct message message) {
+/* False if it is not recorded, and so must not be ended. */
+static bool begin(size_t domain, uint64_t key, struct message message) {
     if (thread.inside)
-        return;
+        return false;
+    if (session_is_recording() && spool_is_backed_up()) {
+        atomic_fetch_add_explicit(&spool->dropped_ranges, 1, memory_order_relaxed);
+        return false;
+    }
     int saved_errno = errno;
     thread.inside = true;
     char text[TEXT_BYTES];
@@ -96,6 +103,7 @@ static void begin(size_t domain, uint64_t key, struct message message) {
         keep_early(key, text);
     thread.inside = false;
     errno = saved_errno;
+    return true;
 }
 
 static void end(uint64_t key) {
@@ -125,7 +133,8 @@ static uint64_t nested_key(size_t domain) {
 static int push(size_t domain, struct message message) {
     if (domain != IGNORED) {
         depths[domain]++;
-        begin(domain, nested_key(domain), message);
+        if (!skipped_depths[domain] && !begin(domain, nested_key(domain), message))
+            skipped_depths[domain] = depths[domain];
     }
     return NVTX_NO_PUSH_POP_TRACKING;
 }
@@ -133,7 +142,10 @@ static int push(size_t domain, struct message message) {
 static int pop_in(nvtxDomainHandle_t handle) {
     size_t domain = domain_of(handle);
     if (domain != IGNORED && depths[domain]) {
-        end(nested_key(domain));
+        if (!skipped_depths[domain])
+            end(nested_key(domain));
+        else if (skipped_depths[domain] == depths[domain])
+            skipped_depths[domain] = 0;
         depths[domain]--;
     }
     return NVTX_NO_PUSH_POP_TRACKING;
@@ -143,8 +155,7 @@ static nvtxRangeId_t start(size_t domain, struct message message) {
     if (domain == IGNORED)
         return 0;
     uint64_t key = atomic_fetch_add(&last_range, 1) + 1;
-    begin(domain, key, message);
-    return key;
+    return begin(domain, key, message) ? key : 0;
 }
 
 static const char *keep_string(struct message message) {

@@ -1,7 +1,7 @@
 /* NVTX is compiled into its users, and finds a tool only by asking getenv for a library to open.
  * Setting that variable would change the environment that the program sees and passes on. So we
  * answer that one question ourselves, if the variable is unset. */
-#include "preload/core/lookup.h"
+#include "preload/core/loads.h"
 #include "preload/core/session.h"
 
 #include <dlfcn.h>
@@ -32,7 +32,20 @@ static char *search_environment(const char *name) {
 __attribute__((constructor)) static void find_next_getenv(void) {
     int saved_errno = errno;
     next_getenv = (getenv_function *)lookup_symbol(RTLD_NEXT, "getenv");
+    Dl_info self;
+    if (dladdr(&next_getenv, &self))
+        own_path = self.dli_fname;
     errno = saved_errno;
+}
+
+/* NVTX opens us, which it would not do with no tool. That waits for the loader's lock, whose holder
+ * may be a constructor that waits for this thread. And it would pass over a tool that is linked in. */
+static bool may_attach(void) {
+    int saved_errno = errno;
+    bool is_free = !loads_are_under_way();
+    void *const *linked = is_free ? lookup_symbol(RTLD_DEFAULT, "InitializeInjectionNvtx2_fnptr") : NULL;
+    errno = saved_errno;
+    return is_free && !(linked && *linked);
 }
 
 __attribute__((visibility("default"))) char *exported_getenv(const char *name) __asm__("getenv");
@@ -45,8 +58,5 @@ char *exported_getenv(const char *name) {
     if (!rest || *rest || config.host == HOST_OFF)
         return next(name);
     char *value = next(name);
-    Dl_info self;
-    if (!value && !own_path && dladdr(&next_getenv, &self))
-        own_path = self.dli_fname;
-    return value ? value : (char *)own_path;
+    return value || !may_attach() ? value : (char *)own_path;
 }

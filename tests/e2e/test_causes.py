@@ -102,18 +102,13 @@ def test_another_child_is_no_compiler(here):
     assert "runtime_compile" not in trace.causes()
 
 
-@pytest.mark.parametrize(("then", "sampling"), [("", "on"), (".cublasCreate_v2", "off")])
-def test_a_library_load_ends_by_samples_or_at_its_lookup(here, then, sampling):
+@pytest.mark.parametrize("then", ["", ".cublasCreate_v2"])
+def test_a_library_load_ends_by_samples_or_at_its_lookup(here, then):
     script = in_first_pass(f"ctypes.CDLL('libcublas.so.13'){then}")
-    trace = here.script(script, STANDIN_CONSTRUCTOR_MS=200, ACCSPY_HOST=sampling)
+    trace = here.script(script, STANDIN_CONSTRUCTOR_MS=200)
     finding = top(trace, "library_load", 150)
     assert "libcublas.so.13" in finding.advice
     assert finding.file == "<string>"
-
-
-def test_a_load_whose_end_nothing_shows_gets_no_time(here):
-    script = in_first_pass("ctypes.CDLL('libcublas.so.13'); time.sleep(0.1)", "import time")
-    assert "library_load" not in here.script(script, ACCSPY_HOST="off").causes()
 
 
 def test_growing_local_memory_says_what_it_took(here):
@@ -231,11 +226,13 @@ def test_no_finding_advises_eager_loading(here):
     assert trace.rows("select * from findings where advice like '%eager%'") == []
 
 
-def test_a_program_that_warms_up_is_not_told_to(here):
-    script = """
+@pytest.mark.parametrize("warm_ups", [1, 3])
+def test_a_program_that_warms_up_is_not_told_to(here, warm_ups):
+    script = f"""
         start()
         kernel = find(load(), "k")
-        launch(kernel); synchronise()
+        for _ in range({warm_ups}):
+            launch(kernel); synchronise()
         for _ in range(8):
             launch(kernel); synchronise()
     """

@@ -84,3 +84,32 @@ def test_a_bad_time_is_refused(here, time):
 
 def test_a_check_needs_a_budget(here, trace):
     assert "needs --max-cold or" in here.accspy("check", trace.path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("late", "cause"),
+    [
+        ("kernel = find(load(), 'bigger')", "module_load"),
+        ("make('cuMemAllocHost_v2', 1 << 20)", "memory_pool"),
+    ],
+)
+@pytest.mark.parametrize("at", [150, 199])
+def test_a_kernel_that_takes_over_or_a_pool_that_grows_is_late_too(here, late, cause, at):
+    script = f"""
+        start()
+        kernel = find(load(), "usual")
+        for request in range(200):
+            if request == {at}:
+                {late}
+            launch(kernel)
+            synchronise()
+    """
+    trace = here.script(script, STANDIN_MODULE_MS=50, STANDIN_ALLOC_MS=50)
+    (finding,) = (f for f in trace.findings() if f.rule == "late_cold_work")
+    assert f"steady: {cause}" in finding.evidence
+
+
+def test_a_process_without_the_range_is_named(here):
+    here.trace(here.programs / "annotated")
+    here.script("start()")
+    assert "is not checked" in here.accspy("check", ".", "--no-cold-after", "warm-up").stderr

@@ -104,3 +104,49 @@ def test_time_before_the_first_call_is_apart(here):
     assert before_ns >= 200 * MS
     assert trace.value("select min(start_ns) from cold_costs") >= before_ns
     assert "before the first accelerator call" in here.accspy("report").stdout
+
+
+NOT_COLD = {
+    "a server's wait for its first request": """
+        start()
+        kernel = find(load(), "k")
+        select.select([os.pipe()[0]], [], [], 0.5)
+        for _ in range(8):
+            launch(kernel); synchronise()
+    """,
+    "host work with no loop": """
+        start()
+        launch(find(load(), "a"))
+        work(0.5)
+        launch(find(load(), "b"))
+    """,
+    "an earlier loop": """
+        start()
+        a, b = find(load(), "a"), find(load(), "b")
+        for _ in range(25):
+            launch(a); work(0.02); synchronise()
+        for _ in range(100):
+            launch(b); synchronise()
+    """,
+    "a pause after a warm-up": """
+        start()
+        kernel = find(load(), "k")
+        launch(kernel); synchronise()
+        time.sleep(0.5)
+        for _ in range(8):
+            launch(kernel); synchronise()
+    """,
+}
+WORK = """
+        import os, select, time
+        def work(seconds):
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                pass
+"""
+
+
+@pytest.mark.parametrize("name", NOT_COLD)
+def test_what_is_not_paid_once(here, name):
+    causes = here.script(WORK + NOT_COLD[name], STANDIN_MODULE_MS=10).causes()
+    assert causes.get("host_work", 0) + causes.get("unexplained", 0) < 250 * MS

@@ -54,3 +54,15 @@ def test_getenv_answers_as_it_did(here):
     """
     bare = here.run(*here.python(script), A="=x", EMPTY="").stdout
     assert here.preloaded(*here.python(script), A="=x", EMPTY="").stdout == bare
+
+
+def test_a_flood_of_ranges_crowds_no_launch_out(here):
+    trace = here.trace(here.programs / "annotated", "flood")
+    assert trace.tuples("select lost_records, launches from processes, kernels") == [(0, 30_000)]
+    dropped = trace.column("select value + 0 from meta where key = 'dropped_ranges'")
+    assert trace.value("select count(duration_ns) from ranges") + sum(dropped) == 3_000_000
+
+
+def test_a_constructor_may_wait_for_a_thread_that_uses_nvtx(here):
+    script = f"ctypes.CDLL('{here.programs / 'libmarking_plugin.so'}'); print('loaded')"
+    assert here.preloaded("timeout", "60", *here.python(script)).stdout == "loaded\n"

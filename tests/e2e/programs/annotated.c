@@ -26,6 +26,17 @@ static void use_domain(const char *name) {
     nvtxRangePop();
 }
 
+static int flood(void) {
+    start();
+    for (int i = 0; i < 3000000; i++) {
+        nvtxRangePushA("flood");
+        if (i % 100 == 0)
+            launch(1, NULL);
+        nvtxRangePop();
+    }
+    return 0;
+}
+
 int main(int count, char **arguments) {
     printf("%d\n", nvtxRangePushA("over before the first call"));
     printf("%d\n", nvtxRangePop());
@@ -34,6 +45,8 @@ int main(int count, char **arguments) {
             puts(*entry);
     if (count > 1 && strcmp(arguments[1], "no-gpu") == 0)
         return 0;
+    if (count > 1 && strcmp(arguments[1], "flood") == 0)
+        return flood();
 
     nvtxRangePushA("warm-up");
     start();

@@ -23,6 +23,15 @@ __attribute__((noipa)) static void planted_sleep(void) {
     CHECK(nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL));
 }
 
+/* Its return address stays where it is for as long as the caller stays shallow. */
+__attribute__((noipa)) static void *load_from_deep(void) {
+    char path[16384];
+    strcpy(path, "libcublas.so.13");
+    void *library = dlopen(path, RTLD_NOW);
+    __asm__ volatile("" : : "r"(path) : "memory");
+    return library;
+}
+
 static void spend(const char *kind, int pass) {
     double ms = 200;
     pthread_t helper;
@@ -39,7 +48,7 @@ static void spend(const char *kind, int pass) {
         CHECK(pthread_create(&helper, NULL, planted_spin, &ms));
         CHECK(pthread_join(helper, NULL));
     } else if (strcmp(kind, "load-then-spin") == 0) {
-        void *library = dlopen("libcublas.so.13", RTLD_NOW);
+        void *library = load_from_deep();
         planted_spin(&ms);
         CHECK(!dlsym(library, "cublasCreate_v2"));
     }

@@ -17,6 +17,7 @@ executable(
   override_options: debug, kwargs: program,
 )
 shared_module('plugin', 'plugin.c', override_options: debug, kwargs: program)
+shared_module('marking_plugin', 'marking_plugin.c', override_options: debug, kwargs: program)
 shared_module('neighbour', 'neighbour.c', dependencies: dl, override_options: debug)
 executable(
   'statement', 'statement.c', override_options: unsanitized + ['debug=false'], kwargs: program,
