@@ -21,11 +21,10 @@ static int64_t find_load_end(struct analysis *analysis, struct cost *load, int64
          look = looks_step(analysis, look, 1)) {
         if (!look->loading) {
             int64_t each_ns = (look->end_ns - look->start_ns) / max_ns(look->samples, 1);
-            first_out_ns =
-                max_ns(look->start_ns, load->start_ns) + min_ns(each_ns, LOOK_GAP_NS) + MS_NS;
-            if (look->start_ns + each_ns > load->start_ns + MS_NS || load->samples)
+            first_out_ns = min_ns(first_out_ns, max_ns(look->start_ns, load->start_ns) + min_ns(each_ns, LOOK_GAP_NS) + 2 * MS_NS);
+            if (load->samples)
                 break;
-            continue; /* it may have been taken just before the load */
+            continue; /* the sampler takes a moment to be sure */
         }
         first_out_ns = INT64_MAX;
         last_in_ns = min_ns(look->end_ns, seen_over_ns);

@@ -31,6 +31,8 @@ struct followed {
     int64_t ran_ns;
     int64_t changed_ns; /* when it last ran, or began another wait */
     uint64_t seen_load; /* the numbers of loads: a sample may be from before a new one */
+    int64_t seen_load_ns;
+    uint64_t shown_load;
     uint64_t ended_load;
     int64_t faults;
     struct sample run; /* still growing, if its tid is set */
@@ -181,13 +183,15 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
     strcpy(sample->detail, sample->state == STATE_COMPILER ? followed->compiler : wait.where);
 }
 
-/* A return address may lie untouched below the stack pointer long after its call has returned. */
-static void check_load(struct followed *followed, struct spool_thread *named, uint64_t stack_pointer, struct sample *sample) {
+/* A return address may lie untouched below the stack pointer long after its call has returned. So
+ * where stack pointers can be had, one of them has to show the thread inside the load. */
+static void check_load(const struct sampler *sampler, struct followed *followed, struct spool_thread *named, uint64_t stack_pointer, struct sample *sample) {
+    sample->loading = named ? remote_is_loading(&sampler->remote, named) : 0;
     if (!named || sample->loading <= 0)
         return;
-    if (stack_pointer > named->load_slot)
-        followed->ended_load = named->load_number;
-    sample->loading = followed->ended_load != named->load_number;
+    if (stack_pointer)
+        *(stack_pointer > named->load_slot ? &followed->ended_load : &followed->shown_load) = named->load_number;
+    sample->loading = followed->ended_load != named->load_number && (followed->shown_load == named->load_number || sampler->perf_is_refused);
 }
 
 /* The longer a thread has waited, the less often it is looked at, unless perf has seen it run. */
@@ -208,11 +212,13 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
         .tid = (uint32_t)followed->task.tid,
         .count = 1,
         .faults = followed->faults < 0 ? 0 : status.faults - followed->faults,
-        .loading = named ? remote_is_loading(&sampler->remote, named) : 0,
         .is_sparse = sampler->is_sparse,
     };
     followed->faults = status.faults;
-    check_load(followed, named, 0, &sample);
+    if (named && named->load_number != followed->seen_load) {
+        followed->seen_load = named->load_number;
+        followed->seen_load_ns = now_ns;
+    }
     struct frame script[DEPTH_MAX];
     size_t depth =
         named ? remote_script_frames(&sampler->remote, named, now_ns, script, DEPTH_MAX) : 0;
@@ -225,8 +231,7 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
     bool sampled = false;
     for (int64_t time_ns; perf_next(&followed->perf, &sampler->snapshot, &time_ns);) {
         set_native(sampler, &sample);
-        if (now_ns - time_ns < 3 * sampler->period_ns && !sampled && followed->seen_load == (named ? named->load_number : 0))
-            check_load(followed, named, sampler->snapshot.stack_pointer, &sample);
+        check_load(sampler, followed, named, time_ns > followed->seen_load_ns ? sampler->snapshot.stack_pointer : 0, &sample);
         followed->last_native = sample;
         followed->last_native.end_ns = time_ns;
         followed->last_wait = (struct task_wait){0};
@@ -235,7 +240,6 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
         account(sampler, followed, &sample, time_ns);
         sampled = true;
     }
-    followed->seen_load = named ? named->load_number : 0;
     if (running || sampled)
         followed->ran_ns = followed->changed_ns = now_ns;
     if (running && !followed->tried_perf && !sampler->perf_is_refused)
@@ -246,13 +250,13 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
     sample.frame_count = 0;
     if (!running) {
         describe_wait(sampler, followed, status.state, named ? named->stack_top : 0, &sample, now_ns);
-        check_load(followed, named, followed->last_wait.stack_pointer, &sample);
     } else if (now_ns - followed->last_native.end_ns < CARRIED_NS) {
         copy_frames(&sample, &followed->last_native);
         sample.count = 0;
     } else {
         followed->last_wait = (struct task_wait){0};
     }
+    check_load(sampler, followed, named, running ? 0 : followed->last_wait.stack_pointer, &sample);
     abridge_script(&sampler->traits, script, depth, &sample);
     account(sampler, followed, &sample, now_ns);
     return (int)sample.state;
