@@ -70,7 +70,8 @@ static bool is_in(struct analysis *analysis, const struct finding *finding, cons
     bool found = false;
     for (size_t i = 0; i <= finding->cost_count && i < COSTS_SEARCHED && !found; i++) {
         sqlite3_stmt *row = db_query(
-            analysis->db, "SELECT 1 FROM frames WHERE stack = ? AND coalesce(object, file) GLOB :pattern",
+            analysis->db,
+            "SELECT 1 FROM frames WHERE stack = ? AND coalesce(object, file) GLOB :pattern",
             INTS((i ? finding->costs[i - 1] : finding->largest)->stack), TEXTS(pattern));
         found = db_next(analysis->db, row);
         sqlite3_reset(row);
@@ -282,7 +283,8 @@ static struct advice for_autotune(struct analysis *analysis, const struct findin
             ? "Set torch.backends.cudnn.benchmark = False, or run each shape once " EARLY "."
             : "Store the winning choice and reuse it, or tune " EARLY ".";
     if (!cost_is(finding->largest, "autotune"))
-        return (struct advice){with_parts(xstrdup("building and timing candidates"), finding, false), xstrdup(fix)};
+        return (struct advice){
+            with_parts(xstrdup("building and timing candidates"), finding, false), xstrdup(fix)};
     return as_measured(finding, xstrdup(fix), true);
 }
 
@@ -298,7 +300,8 @@ static struct advice for_host_work(struct analysis *analysis, const struct findi
                                        "beforehand, so that they are in the page cache."),
                                true};
     if (strstr(largest->evidence, "asleep in"))
-        return (struct advice){evidence, xstrdup("Take the sleep out of the first pass, or run one pass " EARLY ".")};
+        return (struct advice){
+            evidence, xstrdup("Take the sleep out of the first pass, or run one pass " EARLY ".")};
     if (facts->activity)
         return (struct advice){
             evidence,
@@ -315,8 +318,9 @@ static struct advice for_late(struct analysis *analysis, const struct finding *f
     size_t pass = finding->pass;
     for (size_t i = 0; !finding->pass && i < loop->count && loop->passes[i].end_ns <= start_ns; i++)
         pass = i + 1;
-    char *lead = concat(figure_time(start_ns).text, " into the process, ", finding->pass ? "in" : "after", " pass ",
-                        figure_count((int64_t)pass).text, ", when the loop had been steady", NULL);
+    char *lead =
+        concat(figure_time(start_ns).text, " into the process, ", finding->pass ? "in" : "after",
+               " pass ", figure_count((int64_t)pass).text, ", when the loop had been steady", NULL);
     return (struct advice){
         with_parts(lead, finding, false),
         xstrdup("Add this shape or code path to the warm-up, or pad inputs to shapes that it has. "

@@ -29,7 +29,7 @@ struct cost {
     char *evidence;
     bool is_inferred;
     bool is_gap;      /* host time between calls, which the device's work may have hidden */
-    bool is_idle; /* a wait for something that could not be seen */
+    bool is_idle;     /* a wait for something that could not be seen */
     bool reads_image; /* which takes longer if that is PTX */
     int64_t tid;
     int64_t start_ns;
@@ -75,15 +75,15 @@ struct loop {
     size_t reference;       /* a typical steady pass, from 0 */
     int64_t steady_ns;      /* what that takes */
     int64_t slowest_usual_ns;
-    int64_t between_ns; /* from the end of a steady pass to the start of the next */
+    int64_t between_ns;         /* from the end of a steady pass to the start of the next */
     size_t steady_from;         /* from 1, or 0 if it never settles */
     const struct event *anchor; /* by which the view finds the later passes */
     size_t anchor_stride;
     int64_t anchor_lead; /* -1 if a pass begins just after its anchor */
     size_t calls_in_pass;
-    size_t stored;   /* the passes before those */
+    size_t stored;     /* the passes before those */
     bool has_overlaps; /* ranges that overlapped a pass were left out */
-    bool is_cut_off; /* it goes on past the horizon */
+    bool is_cut_off;   /* it goes on past the horizon */
 };
 
 struct analysis {

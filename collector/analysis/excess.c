@@ -63,8 +63,8 @@ static void explain_extra(struct analysis *analysis, const struct event *event, 
     const char *name = name_of_call(analysis, event->name);
     if (is_named) {
         cost.is_inferred = true;
-        costs_add(analysis, cost, "%s made a call that steady passes don't: %s",
-                  cost.subject, name);
+        costs_add(analysis, cost, "%s made a call that steady passes don't: %s", cost.subject,
+                  name);
     } else if (event->class > OP_WAIT && (in_pass || event->class == OP_OTHER)) {
         cost = cost_of_call(analysis, event, "driver_setup", "process");
         cost.subject = name;
@@ -145,7 +145,8 @@ static void find_timed_trials(struct analysis *analysis, size_t first, size_t en
     const struct pass *steady = &analysis->loop.passes[analysis->loop.reference];
     bool has_winner = false;
     for (size_t i = first_launch; timers >= 2 && varied && i < last_timer && !has_winner; i++)
-        for (size_t j = steady->first; analysis->events[i].class == OP_KERNEL && j < steady->end; j++)
+        for (size_t j = steady->first; analysis->events[i].class == OP_KERNEL && j < steady->end;
+             j++)
             has_winner |= analysis->events[j].key == analysis->events[i].key;
     for (size_t i = first_launch; has_winner && i <= last_timer; i++)
         analysis->events[i].is_trial = true;
@@ -230,7 +231,8 @@ static void fit_into_excess(struct analysis *analysis, const struct pass *pass, 
     int64_t loose_ns = 0;
     int64_t room_ns = pass_net_ns(pass) - analysis->loop.steady_ns;
     for (int sweep = 0; sweep < 2; sweep++) {
-        for (struct cost *cost = analysis->costs; cost && cost < analysis->costs + analysis->cost_count; cost++) {
+        for (struct cost *cost = analysis->costs;
+             cost && cost < analysis->costs + analysis->cost_count; cost++) {
             if (cost->start_ns < pass->start_ns || cost->start_ns >= pass->end_ns)
                 continue;
             bool is_loose = cause ? cost_is(cost, cause) : cost->is_gap;
@@ -239,7 +241,8 @@ static void fit_into_excess(struct analysis *analysis, const struct pass *pass, 
             else if (sweep == 0)
                 spans_add(&others, cost->start_ns, cost->start_ns + cost->duration_ns);
             else if (is_loose && loose_ns > room_ns)
-                cost->duration_ns = (int64_t)((double)cost->duration_ns * (double)room_ns / (double)loose_ns);
+                cost->duration_ns =
+                    (int64_t)((double)cost->duration_ns * (double)room_ns / (double)loose_ns);
         }
         room_ns = max_ns(room_ns - spans_within(&others, INT64_MIN, INT64_MAX), 0);
         spans_free(&others);
@@ -263,7 +266,8 @@ static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdi
         const struct event *usual = &analysis->events[matches[i - pass->first]];
         if (rule == GAPS_OF_SAME_WORK)
             explain_slower(analysis, event, usual);
-        gaps_explain(gaps, (struct span){from_ns, event->start_ns}, is_lead_in ? GAPS_OF_LEAD_IN : rule,
+        gaps_explain(gaps, (struct span){from_ns, event->start_ns},
+                     is_lead_in ? GAPS_OF_LEAD_IN : rule,
                      free_ns(analysis, steady_from_ns, usual->start_ns));
         is_lead_in = false;
         from_ns = max_ns(from_ns, event->start_ns);
@@ -285,7 +289,8 @@ static void explain_between(struct gaps *gaps, const struct pass *pass) {
          i++, n++)
         usual_ns = max_ns(usual_ns, loop->passes[i].start_ns - loop->passes[i - 1].end_ns);
     if (loop->count > 3 && pass[1].start_ns - pass->end_ns > usual_ns * 2 + MS_NS)
-        gaps_explain(gaps, (struct span){pass->end_ns, pass[1].start_ns}, GAPS_OF_LEAD_IN, usual_ns);
+        gaps_explain(gaps, (struct span){pass->end_ns, pass[1].start_ns}, GAPS_OF_LEAD_IN,
+                     usual_ns);
 }
 
 static int64_t allocating_ns(struct analysis *analysis, const struct pass *pass) {
@@ -298,7 +303,8 @@ static int64_t allocating_ns(struct analysis *analysis, const struct pass *pass)
 
 static int64_t measured_ns(const struct analysis *analysis, const struct pass *pass) {
     int64_t ns = 0;
-    for (size_t i = costs_find(analysis, pass->start_ns); i < analysis->cost_count && analysis->costs[i].start_ns < pass->end_ns; i++)
+    for (size_t i = costs_find(analysis, pass->start_ns);
+         i < analysis->cost_count && analysis->costs[i].start_ns < pass->end_ns; i++)
         ns += analysis->costs[i].wall_ns;
     return ns;
 }
@@ -313,9 +319,11 @@ static size_t choose_passes(struct analysis *analysis, size_t chosen[PASSES_EXAM
     for (size_t i = 0; i < loop->count && count < PASSES_EXAMINED_MAX; i++) {
         const struct pass *pass = &loop->passes[i];
         bool is_slow = pass_net_ns(pass) > loop->slowest_usual_ns;
-        int64_t paid_ns = measured_ns(analysis, pass) + (is_slow && !allocates ? allocating_ns(analysis, pass) : 0);
+        int64_t paid_ns = measured_ns(analysis, pass) +
+                          (is_slow && !allocates ? allocating_ns(analysis, pass) : 0);
         settled |= !is_slow && !paid_ns;
-        bool is_cold = !settled || (paid_ns >= SMALLEST_CALL_NS && paid_ns * REAL_SHARE >= pass_net_ns(pass) - loop->steady_ns);
+        bool is_cold = !settled || (paid_ns >= SMALLEST_CALL_NS &&
+                                    paid_ns * REAL_SHARE >= pass_net_ns(pass) - loop->steady_ns);
         if (i != loop->reference && pass->end_ns <= analysis->horizon_ns && is_slow && is_cold)
             chosen[count++] = i;
     }
@@ -355,7 +363,8 @@ static int64_t set_up_end_ns(const struct analysis *analysis) {
  * nothing says that it is cold, and nor is memory that was soon freed. */
 static void explain_set_up(struct gaps *gaps, int64_t end_ns, bool leads_into_cold_pass) {
     struct analysis *analysis = gaps->analysis;
-    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?", INTS(analysis->process));
+    int64_t start_ns = db_value(analysis->db, "SELECT before_ns FROM t_process WHERE id = ?",
+                                INTS(analysis->process));
     int64_t lead_in_ns = leads_into_cold_pass ? start_ns : end_ns;
     bool is_kept = analysis->loop.is_main;
     for (size_t i = timeline_find(analysis, end_ns); i-- > 0;) {
@@ -375,26 +384,39 @@ static void explain_set_up(struct gaps *gaps, int64_t end_ns, bool leads_into_co
 /* Past the horizon only slow calls can be told from the rest: they have stacks. */
 static void explain_distant_allocations(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
-    if (!loop->count || analysis->horizon_ns == INT64_MAX || allocating_ns(analysis, &loop->passes[loop->reference]) > 0)
+    if (!loop->count || analysis->horizon_ns == INT64_MAX ||
+        allocating_ns(analysis, &loop->passes[loop->reference]) > 0)
         return;
-    sqlite3_stmt *row = db_query(analysis->db,
-        "SELECT start_ns, start_ns + host_ns, tid, name, bytes, stack FROM t_call CROSS JOIN t_lane AS n ON n.id = lane"
-        " WHERE bytes NOT NULL AND stack NOT NULL AND start_ns >= ? AND n.process = ?", INTS(analysis->horizon_ns, analysis->process), NULL);
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT start_ns, start_ns + host_ns, tid, name, bytes, stack FROM t_call CROSS "
+                 "JOIN t_lane AS n ON n.id = lane"
+                 " WHERE bytes NOT NULL AND stack NOT NULL AND start_ns >= ? AND n.process = ?",
+                 INTS(analysis->horizon_ns, analysis->process), NULL);
     while (db_next(analysis->db, row))
-        add_allocation(analysis, &(struct event){db_int(row, 0), db_int(row, 1), db_int(row, 2), UNKNOWN, db_int(row, 3), db_int(row, 4), db_int(row, 5)}, 0);
+        add_allocation(analysis,
+                       &(struct event){db_int(row, 0), db_int(row, 1), db_int(row, 2), UNKNOWN,
+                                       db_int(row, 3), db_int(row, 4), db_int(row, 5)},
+                       0);
 }
 
-/* Elsewhere, only where a sample found a compiler. */
+/* Elsewhere, only where a sample found a compiler. After the last launch, that is its shutting
+ * down. */
 static void explain_compilers(struct gaps *gaps, size_t settled) {
     struct analysis *analysis = gaps->analysis;
     for (size_t i = settled; i < analysis->cost_count; i++)
         spans_add(&analysis->busy, analysis->costs[i].start_ns, analysis->costs[i].end_ns);
+    int64_t last_launch_ns = analysis->horizon_ns == INT64_MAX ? 0 : INT64_MAX;
+    for (size_t i = analysis->event_count; i-- > 0 && !last_launch_ns;)
+        if (analysis->events[i].class == OP_KERNEL)
+            last_launch_ns = analysis->events[i].start_ns;
     struct spans compiling = {0};
     for (const struct look *look = analysis->looks;
          look && look < analysis->looks + analysis->look_count; look++) {
         struct cost work;
         gaps_name_work(analysis, look->stack, &work);
-        if (look_is(look, "compiler") || cost_is(&work, "runtime_compile"))
+        if (look->start_ns < last_launch_ns &&
+            (look_is(look, "compiler") || cost_is(&work, "runtime_compile")))
             spans_add(&compiling, look->start_ns, look->end_ns);
     }
     spans_within(&compiling, 0, 0); /* joins neighbours */
@@ -408,7 +430,8 @@ void excess_explain(struct analysis *analysis) {
     size_t chosen[PASSES_EXAMINED_MAX];
     size_t count = choose_passes(analysis, chosen);
     size_t settled = analysis->cost_count;
-    bool starts_cold = loop->is_main && !loop->range_name && measured_ns(analysis, &loop->passes[0]) > 0;
+    bool starts_cold =
+        loop->is_main && !loop->range_name && measured_ns(analysis, &loop->passes[0]) > 0;
     int64_t set_up_ns = set_up_end_ns(analysis);
     struct gaps gaps;
     gaps_init(&gaps, analysis);

@@ -5,7 +5,13 @@
 #include "collector/analysis/timeline.h"
 #include "collector/base/memory.h"
 
-enum { FINDINGS_MAX = 50, FEWEST_SAMPLES = 4, STEADY_SHARE = 10, WHOLE_SHARE = 100, LAUNCHES_TO_GO_ON = 10 };
+enum {
+    FINDINGS_MAX = 50,
+    FEWEST_SAMPLES = 4,
+    STEADY_SHARE = 10,
+    WHOLE_SHARE = 100,
+    LAUNCHES_TO_GO_ON = 10
+};
 
 #define SMALLEST_NS (100 * US_NS)
 #define SMALLEST_ANYWHERE_NS (10 * MS_NS)
@@ -31,7 +37,8 @@ static bool is_start_up(const char *rule) {
 }
 
 static bool is_late(const struct loop *loop, const struct cost *cost) {
-    return loop->is_main && loop->steady_from && cost->start_ns >= loop->passes[loop->steady_from - 1].end_ns;
+    return loop->is_main && loop->steady_from &&
+           cost->start_ns >= loop->passes[loop->steady_from - 1].end_ns;
 }
 
 /* A library's first use is one thing to its user, whatever it loads. So is a kernel's. */
@@ -51,7 +58,8 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
     if (facts->library && facts->is_tuning) /* it builds and loads every candidate */
         return (struct finding){"autotune"};
     if (facts->library &&
-        (is_load || is_among(cost->cause, TEXTS("library_*", "runtime_compile", "memory_pool", "driver_setup", NULL))))
+        (is_load || is_among(cost->cause, TEXTS("library_*", "runtime_compile", "memory_pool",
+                                                "driver_setup", NULL))))
         return (struct finding){"library_init", facts->library->name};
     if (is_load)
         return (struct finding){"module_load"};
@@ -64,7 +72,8 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
 
 /* What is paid before the loop is where a warm-up would put it, and only compiling can be cured. */
 static bool is_worth_advice(const struct loop *loop, const struct cost *cost, const char *rule) {
-    if (is_among(rule, TEXTS("unexplained", "driver_setup", NULL)) || (cost->is_idle && cost_is(cost, "host_work")))
+    if (is_among(rule, TEXTS("unexplained", "driver_setup", NULL)) ||
+        (cost->is_idle && cost_is(cost, "host_work")))
         return false;
     if (is_start_up(rule) ||
         is_among(rule, TEXTS("jit_compile", "runtime_compile", "late_cold_work", NULL)))
@@ -154,12 +163,14 @@ static void sum_up(struct finding *finding) {
 /* A program often ends with a kernel or two that it has not used before. */
 static bool comes_at_the_end(const struct analysis *analysis, const struct finding *finding) {
     size_t launches = 0;
-    for (size_t i = timeline_find(analysis, finding->costs[finding->cost_count - 1]->start_ns); i < analysis->event_count && launches < LAUNCHES_TO_GO_ON; i++)
+    for (size_t i = timeline_find(analysis, finding->costs[finding->cost_count - 1]->start_ns);
+         i < analysis->event_count && launches < LAUNCHES_TO_GO_ON; i++)
         launches += analysis->events[i].class == OP_KERNEL;
     return analysis->horizon_ns == INT64_MAX && launches < LAUNCHES_TO_GO_ON;
 }
 
-static bool matters(const struct analysis *analysis, const struct finding *finding, int64_t whole_ns) {
+static bool matters(const struct analysis *analysis, const struct finding *finding,
+                    int64_t whole_ns) {
     const struct loop *loop = &analysis->loop;
     if (is_start_up(finding->rule))
         return finding->ns >= MS_NS;
@@ -167,7 +178,8 @@ static bool matters(const struct analysis *analysis, const struct finding *findi
         (strcmp(finding->rule, "host_work") == 0 &&
          (finding->ns < SMALLEST_SAMPLED_NS || finding->samples < FEWEST_SAMPLES)))
         return false;
-    if (loop->is_main && !finding->in_pass && (!finding->is_late || comes_at_the_end(analysis, finding)))
+    if (loop->is_main && !finding->in_pass &&
+        (!finding->is_late || comes_at_the_end(analysis, finding)))
         return finding->ns >= SMALLEST_ANYWHERE_NS;
     return finding->ns >= SMALLEST_NS &&
            (finding->is_late || finding->ns * WHOLE_SHARE >= whole_ns) &&

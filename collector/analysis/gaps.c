@@ -13,8 +13,9 @@ enum { USUAL_SHARE = 50, FEWEST_FAULTS_TOLD = 100, STEPS_MAX = 1000 };
 #define NEAR_NS (1500 * US_NS) /* a sample stands for a gap too short to have had its own */
 #define HELPER_NEAR_NS (5 * MS_NS)
 #define HELPER_STEP_NS MS_NS
-#define ABSENT_NS (100 * MS_NS) /* with no look for this long, a thread was idle and not followed  \
-                                 */
+#define ABSENT_NS                                                                                  \
+    (100 * MS_NS) /* with no look for this long, a thread was idle and not followed                \
+                   */
 #define SMALLEST_ROW_NS (5 * US_NS)
 #define SMALLEST_EXCESS_NS (20 * US_NS)
 
@@ -24,7 +25,7 @@ struct piece {
     const struct look *look; /* NULL if nothing was seen */
     bool is_helper;          /* the look is at another thread, which this one waited for */
     bool is_by_cold_call;
-    struct cost work;        /* its cause, scope and subject */
+    struct cost work; /* its cause, scope and subject */
 };
 
 struct identity {
@@ -200,7 +201,8 @@ static struct piece *cut_pieces(struct analysis *analysis, struct span rest, siz
         size_t last = next ? next - 1 : 0;
         int64_t previous = analysis->events[last].tid;
         int64_t tid = next < analysis->event_count ? analysis->events[next].tid : previous;
-        bool is_by_cold_call = spans_within(&analysis->measured, gap.start_ns - MS_NS, gap.end_ns + MS_NS) > 0;
+        bool is_by_cold_call =
+            spans_within(&analysis->measured, gap.start_ns - MS_NS, gap.end_ns + MS_NS) > 0;
         while (gap.start_ns < gap.end_ns) {
             struct piece piece = {gap, tid, .is_by_cold_call = is_by_cold_call};
             choose_look(analysis, &piece, previous);
@@ -223,7 +225,9 @@ static bool is_wanted(struct analysis *analysis, const struct piece *piece, enum
         return false;
     if (rule != GAPS_OF_SET_UP)
         return true;
-    return cost_is(&piece->work, "library_init") ? piece->is_by_cold_call : stack_facts_of(analysis, piece->look->stack)->activity != NULL;
+    return cost_is(&piece->work, "library_init")
+               ? piece->is_by_cold_call
+               : stack_facts_of(analysis, piece->look->stack)->activity != NULL;
 }
 
 static int64_t shorten(struct piece *piece, int64_t by_ns) {

@@ -21,7 +21,8 @@ static int64_t find_load_end(struct analysis *analysis, struct cost *load, int64
          look = looks_step(analysis, look, 1)) {
         if (!look->loading) {
             int64_t each_ns = (look->end_ns - look->start_ns) / max_ns(look->samples, 1);
-            first_out_ns = min_ns(first_out_ns, max_ns(look->start_ns, load->start_ns) + min_ns(each_ns, LOOK_GAP_NS) + 2 * MS_NS);
+            first_out_ns = min_ns(first_out_ns, max_ns(look->start_ns, load->start_ns) +
+                                                    min_ns(each_ns, LOOK_GAP_NS) + 2 * MS_NS);
             if (load->samples)
                 break;
             continue; /* the sampler takes a moment to be sure */
@@ -45,7 +46,8 @@ static void release_spans(void *spans) {
     spans_free(spans);
 }
 
-static void add_parts(struct analysis *analysis, struct keymap *taken, struct cost call, char *evidence) {
+static void add_parts(struct analysis *analysis, struct keymap *taken, struct cost call,
+                      char *evidence) {
     struct span rest = {call.start_ns, call.end_ns};
     for (struct span part; spans_next_gap(of_thread(taken, call.tid), &rest, &part);) {
         call.start_ns = part.start_ns;
@@ -62,7 +64,7 @@ static void explain_kind(struct analysis *analysis, struct keymap *taken, const 
                  "SELECT tid, start_ns, start_ns + duration_ns, ends_at_lookup, stack, kind = "
                  "'compile', name"
                  " FROM t_host_call WHERE process = ? AND name NOT NULL AND kind = :kind",
-        INTS(analysis->process), TEXTS(kind));
+                 INTS(analysis->process), TEXTS(kind));
     while (db_next(analysis->db, row)) {
         const char *name = db_text(row, 6);
         int64_t end_ns = db_int(row, 2);
@@ -91,13 +93,17 @@ static void explain_kind(struct analysis *analysis, struct keymap *taken, const 
 /* Compiles go first, so that one inside a load keeps its own cause. */
 void host_calls_explain(struct analysis *analysis) {
     struct keymap taken = KEYMAP_OF(struct spans);
-    sqlite3_stmt *row = db_query(analysis->db, "SELECT tid, start_ns, start_ns + duration_ns FROM t_overhead WHERE process = ?", INTS(analysis->process), NULL);
+    sqlite3_stmt *row =
+        db_query(analysis->db,
+                 "SELECT tid, start_ns, start_ns + duration_ns FROM t_overhead WHERE process = ?",
+                 INTS(analysis->process), NULL);
     while (db_next(analysis->db, row))
         spans_add(of_thread(&taken, db_int(row, 0)), db_int(row, 1), db_int(row, 2));
     size_t noted = 0;
     for (const char *const *kind = TEXTS("compile", "load", NULL); *kind; kind++) {
         for (; noted < analysis->cost_count; noted++)
-            spans_add(of_thread(&taken, analysis->costs[noted].tid), analysis->costs[noted].start_ns, analysis->costs[noted].end_ns);
+            spans_add(of_thread(&taken, analysis->costs[noted].tid),
+                      analysis->costs[noted].start_ns, analysis->costs[noted].end_ns);
         explain_kind(analysis, &taken, *kind);
     }
     keymap_clear(&taken, release_spans);

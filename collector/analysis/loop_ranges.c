@@ -109,8 +109,14 @@ size_t loop_from_ranges(struct analysis *analysis) {
             best = &families[i];
     size_t launches = best ? best->launches : 0;
     if (best) {
-        analysis->loop = (struct loop){best->passes, best->count, best->name, .has_overlaps = best->has_overlaps};
-        analysis->loop.is_cut_off = db_value(analysis->db, "SELECT rows_until_ns NOT NULL OR EXISTS (SELECT 1 FROM t_fact WHERE key = 'dropped_ranges') OR (SELECT max(rowid) FROM t_range) > ? FROM t_process WHERE id = ?", INTS(RANGES_READ_MAX, analysis->process)) == 1;
+        analysis->loop = (struct loop){best->passes, best->count, best->name,
+                                       .has_overlaps = best->has_overlaps};
+        analysis->loop.is_cut_off =
+            db_value(analysis->db,
+                     "SELECT rows_until_ns NOT NULL OR EXISTS (SELECT 1 FROM t_fact WHERE key = "
+                     "'dropped_ranges') OR (SELECT max(rowid) FROM t_range) > ? FROM t_process "
+                     "WHERE id = ?",
+                     INTS(RANGES_READ_MAX, analysis->process)) == 1;
         best->passes = NULL;
     }
     for (size_t i = 0; i < count; i++)

@@ -107,7 +107,8 @@ static void judge(struct sequence *sequence, struct candidate *candidate) {
         last = i > last ? i : last;
         alike++;
         equal += stretch.shared == model.kernels && stretch.kernels == model.kernels;
-        launches += launches_in(sequence, anchors[i], anchors[i + 1]);
+        size_t counted = is_alike ? i : chosen;
+        launches += launches_in(sequence, anchors[counted], anchors[counted + 1]);
     }
     size_t stretches = last - first + 1;
     if (alike * 10 < stretches * 7 || (!candidate->is_kernel && alike < 3))
@@ -170,7 +171,8 @@ static struct candidate choose(struct sequence *sequence, size_t fewest, size_t 
         bool covers = each->launches && each->launches * 5 >= most * 4;
         /* The rarest kernel may be one that the first pass doesn't launch yet. */
         bool starts_sooner = each->is_kernel && each->starts_alike &&
-                             each->count == best.count + 1 && each->launches > best.launches;
+                             each->count == best.count + 1 && best.anchors &&
+                             each->anchors[1] < best.anchors[0];
         bool is_better = !best.count || starts_sooner ||
                          (each->is_strict && each->count >= best.count * MUCH_FINER);
         free(covers && is_better ? best.anchors : each->anchors);

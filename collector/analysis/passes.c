@@ -10,8 +10,27 @@
 enum { STACKS_COMPARED_MAX = 256 };
 enum { TRIFLE_SHARE = 20 }; /* a cost of less than one part in this leaves a pass steady */
 
-/* A running thread's stack may be misread, so a sample that disagrees is believed only if it lasts. */
+/* A running thread's stack may be misread, so a sample that disagrees is believed only if it lasts.
+ */
 #define TORN_NS (2 * MS_NS)
+
+/* A thread that tunes while another runs the loop goes on tuning until a stack says otherwise. */
+static void mark_tuning_threads(struct analysis *analysis) {
+    int64_t loop_tid = UNKNOWN;
+    for (size_t i = analysis->event_count; i-- > 0 && loop_tid == UNKNOWN;)
+        if (analysis->events[i].class == OP_KERNEL)
+            loop_tid = analysis->events[i].tid;
+    struct keymap threads = KEYMAP_OF(bool);
+    for (size_t i = 0; i < analysis->event_count; i++) {
+        struct event *event = &analysis->events[i];
+        if (event->tid == loop_tid)
+            continue;
+        bool *is_tuning = keymap_get(&threads, &event->tid, sizeof event->tid, NULL);
+        *is_tuning = event->stack != UNKNOWN ? event->is_trial : *is_tuning;
+        event->is_trial |= *is_tuning;
+    }
+    keymap_clear(&threads, NULL);
+}
 
 /* A tuner's trials are a loop too, and must not pass for the program's. Only some calls have
  * stacks, so those between two that were tuning are taken to be. */
@@ -22,7 +41,8 @@ static void mark_trials(struct analysis *analysis) {
         const struct look *look = &analysis->looks[i];
         const struct stack_facts *facts = stack_facts_of(analysis, look->stack);
         if (facts->is_tuning)
-            spans_add(&tuning, last && last->tid == look->tid ? last->start_ns : look->start_ns, look->end_ns);
+            spans_add(&tuning, last && last->tid == look->tid ? last->start_ns : look->start_ns,
+                      look->end_ns);
         bool has_left = facts->is_script && last && look->start_ns - last->end_ns > TORN_NS;
         last = facts->is_tuning ? look : has_left ? NULL : last;
     }
@@ -46,12 +66,18 @@ static void mark_trials(struct analysis *analysis) {
                               : spans_within(&tuning, event->start_ns, event->end_ns + 1) > 0;
     }
     spans_free(&tuning);
+    mark_tuning_threads(analysis);
 }
 
 static const struct event *first_with_statement(struct analysis *analysis,
                                                 const struct pass *pass) {
     for (size_t i = pass->first; i < pass->end; i++)
         if (event_is_work(&analysis->events[i]) &&
+            stack_facts_of(analysis, analysis->events[i].stack)->statement)
+            return &analysis->events[i];
+    /* The launch that a tuner chose is warm, and has no stack. Its trials' have the statement. */
+    for (size_t i = pass->first; i-- > 0 && !event_is_work(&analysis->events[i]);)
+        if (analysis->events[i].is_trial &&
             stack_facts_of(analysis, analysis->events[i].stack)->statement)
             return &analysis->events[i];
     return NULL;
@@ -71,7 +97,8 @@ static int64_t sampled_start_ns(struct analysis *analysis, const struct event *l
     const struct stack_facts *facts = stack_facts_of(analysis, lead->stack);
     const struct look *look =
         facts->is_script ? looks_from(analysis, lead->tid, from_ns - 1) : NULL;
-    for (int64_t outside_ns = 0; look && look->end_ns > floor_ns && outside_ns <= TORN_NS; look = looks_step(analysis, look, -1)) {
+    for (int64_t outside_ns = 0; look && look->end_ns > floor_ns && outside_ns <= TORN_NS;
+         look = looks_step(analysis, look, -1)) {
         const struct stack_facts *seen = stack_facts_of(analysis, look->stack);
         if (!seen->is_script || look->start_ns >= from_ns)
             continue;
@@ -97,7 +124,9 @@ static void extend_first(struct analysis *analysis, struct pass *pass) {
         int within = is_within(analysis, statement, cost->stack);
         bool is_its_load = cost->kernel != UNKNOWN && cost->kernel == launch->kernel &&
                            cost->start_ns >= last_work_ns &&
-                           pass->start_ns - cost->end_ns - spans_within(&analysis->overhead, cost->end_ns, pass->start_ns) < MS_NS;
+                           pass->start_ns - cost->end_ns -
+                                   spans_within(&analysis->overhead, cost->end_ns, pass->start_ns) <
+                               MS_NS;
         if (!is_its_load && within == 0)
             break;
         if (is_its_load || within == 1)
@@ -118,7 +147,8 @@ static void extend_later(struct analysis *analysis, struct pass *pass) {
         pass->start_ns = sampled_start_ns(analysis, lead, pass->start_ns, pass[-1].end_ns);
 }
 
-static const struct event *first_of_key(const struct analysis *analysis, const struct pass *pass, uint32_t key) {
+static const struct event *first_of_key(const struct analysis *analysis, const struct pass *pass,
+                                        uint32_t key) {
     for (size_t i = pass->first; i < pass->end; i++)
         if (analysis->events[i].key == key)
             return &analysis->events[i];
@@ -129,7 +159,8 @@ static const struct event *first_of_key(const struct analysis *analysis, const s
 static bool is_warm_up(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     for (size_t i = 1, tried = 0; i < loop->count && tried < STACKS_COMPARED_MAX; i++) {
-        for (size_t at = loop->passes[i].first; at < loop->passes[i].end && tried < STACKS_COMPARED_MAX; at++) {
+        for (size_t at = loop->passes[i].first;
+             at < loop->passes[i].end && tried < STACKS_COMPARED_MAX; at++) {
             const struct event *later = &analysis->events[at];
             if (later->class != OP_KERNEL || later->stack == UNKNOWN)
                 continue;
@@ -178,7 +209,8 @@ static void measure_steady(struct analysis *analysis) {
         if (pass_net_ns(&loop->passes[loop->reference]) == loop->steady_ns)
             break;
     for (count = 0; count < read - read / 2; count++)
-        times[count] = loop->passes[read - 1 - count].start_ns - loop->passes[read - 2 - count].end_ns;
+        times[count] =
+            loop->passes[read - 1 - count].start_ns - loop->passes[read - 2 - count].end_ns;
     loop->between_ns = quantile_of(times, count, 0.5);
     free(times);
 }
@@ -200,8 +232,7 @@ void passes_find(struct analysis *analysis) {
         return;
     }
     loop->is_main = loop->range_name || (launches * 2 > total && !follows_another_loop(analysis));
-    loop->first_is_warm_up =
-        !loop->range_name && is_warm_up(analysis);
+    loop->first_is_warm_up = !loop->range_name && is_warm_up(analysis);
     for (size_t i = 0; i < loop->count; i++) {
         struct pass *pass = &loop->passes[i];
         if (!loop->range_name) {
@@ -213,7 +244,8 @@ void passes_find(struct analysis *analysis) {
     measure_steady(analysis);
 
     /* A warm-up that does less than a pass is part of the set-up. */
-    if (loop->first_is_warm_up && loop->count > 2 && pass_net_ns(&loop->passes[0]) <= loop->slowest_usual_ns) {
+    if (loop->first_is_warm_up && loop->count > 2 &&
+        pass_net_ns(&loop->passes[0]) <= loop->slowest_usual_ns) {
         memmove(loop->passes, loop->passes + 1, --loop->count * sizeof *loop->passes);
         loop->stored -= loop->stored > 0;
         loop->first_is_warm_up = false;
@@ -231,8 +263,9 @@ static void store_loop(struct analysis *analysis) {
     db_run(analysis->db,
            "INSERT INTO t_loop VALUES (?, :source, :name, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
            INTS(analysis->process, (int64_t)loop->count, loop->is_cut_off || loop->has_overlaps,
-                id_or_unknown((int64_t)loop->steady_from), loop->steady_ns, loop->between_ns, loop->first_is_warm_up,
-                (int64_t)loop->stored, anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
+                id_or_unknown((int64_t)loop->steady_from), loop->steady_ns, loop->between_ns,
+                loop->first_is_warm_up, (int64_t)loop->stored,
+                anchor ? loop->passes[loop->stored - 1].end_ns : UNKNOWN,
                 anchor ? anchor->kernel : UNKNOWN, anchor ? anchor->name : UNKNOWN,
                 (int64_t)loop->anchor_stride, loop->anchor_lead, (int64_t)loop->calls_in_pass),
            TEXTS(loop->range_name ? "ranges" : "launches", loop->range_name));

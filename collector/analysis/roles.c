@@ -31,8 +31,9 @@ static const char *const library_objects[] = {
 };
 
 static const char *const library_scripts[] = {
-    "*/site-packages/*", "*/dist-packages/*",   "*/lib/python3*",   "*/lib64/python3*",
-    "<frozen *", "<shim>",         "*/torchinductor_*/*", "<eval_with_key>*", NULL,
+    "*/site-packages/*",   "*/dist-packages/*", "*/lib/python3*",
+    "*/lib64/python3*",    "<frozen *",         "<shim>",
+    "*/torchinductor_*/*", "<eval_with_key>*",  NULL,
 };
 
 static const char *const system_objects[] = {
@@ -78,6 +79,11 @@ static bool is_launcher(const char *bare, const char *callee) {
 
 bool role_depends_on(const char *callee) {
     return callee && strstr(callee, "__device_stub_");
+}
+
+bool role_is_generated(const char *file, const char *outermost_file) {
+    return file && outermost_file && strcmp(file, "<string>") == 0 &&
+           strcmp(file, outermost_file) != 0;
 }
 
 bool role_is_system(struct place place) {

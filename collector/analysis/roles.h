@@ -17,6 +17,9 @@ const char *role_of_frame(struct place place, const char *callee);
 /* Whether a frame that called this function may have another role than it usually does. */
 bool role_depends_on(const char *callee);
 
+/* Whether a script's frame is of code that was made at run time, and is not the whole program. */
+bool role_is_generated(const char *file, const char *outermost_file);
+
 /* The C library and its like, which work for whoever calls them. */
 bool role_is_system(struct place place);
 

@@ -7,7 +7,7 @@
 /* Equal strings are at one address. Any may be NULL. */
 struct stack_facts {
     const struct activity *activity; /* the innermost */
-    const struct activity *library; /* the innermost whose cause is library_init */
+    const struct activity *library;  /* the innermost whose cause is library_init */
     bool is_tuning;
     bool is_users;         /* the owner is the user's own code */
     bool is_script;        /* the statement is a script's */

@@ -26,13 +26,13 @@ static int64_t launch_row_at(struct db *db, int64_t ns) {
  * than half of the time until then. `longest` is the one that ran most meanwhile. */
 static int64_t find_queue_end(struct db *db, const struct cost *load, int64_t *longest) {
     int64_t last = launch_row_at(db, load->start_ns);
-    sqlite3_stmt *row =
-        db_query(db,
-                 "SELECT max(start_ns + gpu_delay_ns, ?3), start_ns + gpu_delay_ns + gpu_ns AS "
-                 "end_ns, s.kernel"
-                 " FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape"
-                 " WHERE l.id BETWEEN ?1 AND ?2 AND start_ns < ?3 AND end_ns > ?3",
-                 INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED / 8, load->start_ns), NULL);
+    sqlite3_stmt *row = db_query(
+        db,
+        "SELECT max(start_ns + gpu_delay_ns, ?3), start_ns + gpu_delay_ns + gpu_ns AS "
+        "end_ns, s.kernel"
+        " FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape"
+        " WHERE l.id BETWEEN ?1 AND ?2 AND start_ns < ?3 AND end_ns > ?3",
+        INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED / 8, load->start_ns), NULL);
     int64_t end_ns = load->start_ns;
     int64_t running_ns = 0;
     for (int64_t longest_ns = -1; db_next(db, row);) {
@@ -70,9 +70,11 @@ static void split_blocked(struct analysis *analysis, size_t index) {
 /* With no device times, all that is known is whether any launch had not been waited for. */
 static void admit_doubt(struct analysis *analysis, struct cost *load) {
     size_t own = timeline_find(analysis, load->start_ns + 1);
-    for (size_t i = own ? own - 1 : 0; i-- > 0 && own - i < LAUNCHES_SEARCHED && !analysis->events[i].waits;)
+    for (size_t i = own ? own - 1 : 0;
+         i-- > 0 && own - i < LAUNCHES_SEARCHED && !analysis->events[i].waits;)
         if (analysis->events[i].class == OP_KERNEL) {
-            load->evidence = reconcat(load->evidence, load->evidence, "; whether it waited for a running kernel is unknown", NULL);
+            load->evidence = reconcat(load->evidence, load->evidence,
+                                      "; whether it waited for a running kernel is unknown", NULL);
             return;
         }
 }
@@ -82,8 +84,7 @@ void waits_explain_blocked(struct analysis *analysis) {
         const struct cost *cost = &analysis->costs[i];
         if (cost->duration_ns >= SHORTEST_BLOCK_NS &&
             (cost_is(cost, "module_load") || cost_is(cost, "function_load") ||
-             cost_is(cost, "unexplained") || cost_is(cost, "local_memory_resize")))
-        {
+             cost_is(cost, "unexplained") || cost_is(cost, "local_memory_resize"))) {
             if (analysis->jit_traced)
                 split_blocked(analysis, i);
             else

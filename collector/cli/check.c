@@ -94,9 +94,13 @@ static bool set_limits(struct db *db, const char *after) {
            " WHERE name = :name AND duration_ns NOT NULL GROUP BY 1",
            NULL, TEXTS(after));
     if (db_value(db, "SELECT count(*) FROM limits", NULL) > 0) {
-        sqlite3_stmt *other = db_query(db, "SELECT process, command FROM processes WHERE process NOT IN (SELECT process FROM limits)", NULL, NULL);
+        sqlite3_stmt *other = db_query(db,
+                                       "SELECT process, command FROM processes WHERE process NOT "
+                                       "IN (SELECT process FROM limits)",
+                                       NULL, NULL);
         while (db_next(db, other))
-            cli_say("process %lld has no such range, and is not checked against it: %s", (long long)db_int(other, 0), db_text(other, 1) ? db_text(other, 1) : "");
+            cli_say("process %lld has no such range, and is not checked against it: %s",
+                    (long long)db_int(other, 0), db_text(other, 1) ? db_text(other, 1) : "");
         return true;
     }
     if (ns != UNKNOWN) {
@@ -123,7 +127,8 @@ static bool set_limits(struct db *db, const char *after) {
 
 #define JUDGED                                                                                     \
     "SELECT c.* FROM cold_costs AS c JOIN results AS r USING (process) WHERE NOT passed AND "      \
-    "c.start_ns + duration_ns > coalesce(after_ns, -1) AND (after_ns IS NULL OR " IS_SURE ") AND r.rowid = ?"
+    "c.start_ns + duration_ns > coalesce(after_ns, -1) AND (after_ns IS NULL OR " IS_SURE          \
+    ") AND r.rowid = ?"
 
 static void judge(struct db *db, const struct choices *choices) {
     if (choices->max_cold_ns != UNKNOWN)
@@ -220,7 +225,8 @@ const struct command check_command = {
     "usage: accspy check [OPTION...] TRACE...\n\n"
     "Checks each process, and exits with 1 if any fails. A TIME is like 50ms or 2s.\n\n"
     "  --max-cold TIME             at most this much may be paid once\n"
-    "  --no-cold-after TIME|RANGE  no load, compile or the like after this time from the process's\n"
+    "  --no-cold-after TIME|RANGE  no load, compile or the like after this time from the "
+    "process's\n"
     "                              start, or after the first NVTX range of this name has ended\n"
     "  --ignore-below TIME         let --no-cold-after pass up to this much in all (default 0)\n"
     "  --format FORMAT             text (default), json or csv\n",

@@ -111,7 +111,8 @@ static void summarise(struct collection *work, uint64_t until_ticks, int64_t los
     intervals_flush(&ingest->intervals);
     uint64_t dropped_ranges = atomic_load(&work->reader->spool->dropped_ranges);
     if (dropped_ranges)
-        db_run(work->db, "REPLACE INTO t_fact VALUES (?, 'dropped_ranges', ?)", INTS(ingest->process, (int64_t)(dropped_ranges & INT64_MAX)), NULL);
+        db_run(work->db, "REPLACE INTO t_fact VALUES (?, 'dropped_ranges', ?)",
+               INTS(ingest->process, (int64_t)(dropped_ranges & INT64_MAX)), NULL);
     db_run(work->db,
            "UPDATE t_process SET duration_ns = ?, lost_records = ?, rows_until_ns = ? WHERE id = ?",
            INTS(ingest_time_ns(ingest, until_ticks), lost, ingest->store.rows_until_ns,

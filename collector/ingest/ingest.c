@@ -181,7 +181,8 @@ static void on_interval(struct ingest *ingest, uint32_t tid, const struct record
     if (head->type == RECORD_END)
         intervals_end(&ingest->intervals, record, ingest_time_ns(ingest, head->ticks));
     else
-        intervals_begin(&ingest->intervals, tid, record, ingest_time_ns(ingest, record->start_ticks),
+        intervals_begin(&ingest->intervals, tid, record,
+                        ingest_time_ns(ingest, record->start_ticks),
                         has_detail(ingest, tid, head) ? ingest->detail.stack : 0);
 }
 

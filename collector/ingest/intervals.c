@@ -9,7 +9,9 @@ static void insert_range(struct store *store, struct open_range *range, int64_t 
     bool is_open = end_ns == UNKNOWN;
     db_run(store->db, "INSERT INTO t_range VALUES (?, ?, :name, nullif(:domain, ''), ?, ?, ?)",
            INTS(store->process, range->tid, range->start_ns,
-                is_open ? UNKNOWN : end_ns > range->start_ns ? end_ns - range->start_ns : 0,
+                is_open                    ? UNKNOWN
+                : end_ns > range->start_ns ? end_ns - range->start_ns
+                                           : 0,
                 is_open ? range->key : UNKNOWN),
            TEXTS(name, range->text));
     free(range->text);
@@ -21,13 +23,14 @@ void intervals_flush(struct intervals *intervals) {
     intervals->count = 0;
 }
 
-void intervals_begin(struct intervals *intervals, uint32_t tid, const struct record_interval *record,
-                     int64_t start_ns, uint32_t stack) {
+void intervals_begin(struct intervals *intervals, uint32_t tid,
+                     const struct record_interval *record, int64_t start_ns, uint32_t stack) {
     struct store *store = intervals->store;
     if (intervals->count == RANGES_HELD_MAX)
         intervals_flush(intervals);
     if (record->head.id == INTERVAL_RANGE && store_has_room(store, start_ns))
-        intervals->held[intervals->count++] = (struct open_range){(int64_t)record->key, start_ns, tid, xstrdup(record->text)};
+        intervals->held[intervals->count++] =
+            (struct open_range){(int64_t)record->key, start_ns, tid, xstrdup(record->text)};
     else if (record->head.id == INTERVAL_COMPILE || record->head.id == INTERVAL_LIBRARY_LOAD)
         db_run(store->db, "INSERT INTO t_host_call VALUES (?, ?, :kind, :name, ?, NULL, 0, ?, ?)",
                INTS(store->process, tid, start_ns, id_or_unknown(stack), (int64_t)record->key),
@@ -35,7 +38,8 @@ void intervals_begin(struct intervals *intervals, uint32_t tid, const struct rec
 }
 
 /* A key is used again. So an older row whose end was lost must be given up with the newest. */
-void intervals_end(struct intervals *intervals, const struct record_interval *record, int64_t end_ns) {
+void intervals_end(struct intervals *intervals, const struct record_interval *record,
+                   int64_t end_ns) {
     struct db *db = intervals->store->db;
     if (record->head.id != INTERVAL_RANGE) {
         db_run(db,

@@ -18,7 +18,8 @@ struct intervals {
     } held[RANGES_HELD_MAX];
 };
 
-void intervals_begin(struct intervals *intervals, uint32_t tid, const struct record_interval *record,
-                     int64_t start_ns, uint32_t stack);
-void intervals_end(struct intervals *intervals, const struct record_interval *record, int64_t end_ns);
+void intervals_begin(struct intervals *intervals, uint32_t tid,
+                     const struct record_interval *record, int64_t start_ns, uint32_t stack);
+void intervals_end(struct intervals *intervals, const struct record_interval *record,
+                   int64_t end_ns);
 void intervals_flush(struct intervals *intervals);

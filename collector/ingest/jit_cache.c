@@ -61,7 +61,8 @@ static const char *judge(char *folder, int64_t started_unix_ns) {
     const char *limit = getenv("CUDA_CACHE_MAXSIZE");
     int64_t limit_bytes = limit ? strtoll(limit, NULL, 10) : DEFAULT_LIMIT_BYTES;
     struct contents contents = read_contents(folder, started_unix_ns);
-    if ((limit && !contents.newer && !contents.is_partial) || (contents.older && contents.bytes > limit_bytes / 10 * 9))
+    if ((limit && !contents.newer && !contents.is_partial) ||
+        (contents.older && contents.bytes > limit_bytes / 10 * 9))
         return "too small";
     return contents.older || contents.is_partial ? "missed" : "empty";
 }
@@ -77,9 +78,10 @@ void jit_cache_inspect(struct db *db, int64_t process, int pid, int64_t started_
                                      : string_format("/proc/%d/cwd/%s", pid, shown);
     char *own_folder = string_format("/proc/%d/cwd", pid);
     if (!shown || shown[0] == '/' || access(own_folder, F_OK) == 0)
-    db_run(db,
-           "REPLACE INTO t_fact VALUES (?1, 'jit_cache', :state), (?1, 'jit_cache_path', :path)",
-           INTS(process), TEXTS(judge(folder, started_unix_ns), shown));
+        db_run(
+            db,
+            "REPLACE INTO t_fact VALUES (?1, 'jit_cache', :state), (?1, 'jit_cache_path', :path)",
+            INTS(process), TEXTS(judge(folder, started_unix_ns), shown));
     free(own_folder);
     free(folder);
     free(shown);

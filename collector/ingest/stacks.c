@@ -171,9 +171,11 @@ static uint32_t insert(struct stacks *stacks, const struct frame *frames, size_t
         for (size_t j = 0; j < resolved->count; j++) {
             const struct location *at = &resolved->locations[j];
             struct place place = {at->function, at->file, frames[i].object};
+            const char *role = role_depends_on(callee) ? role_of_frame(place, callee) : at->role;
+            if (role_is_generated(frames[i].file, frames[count - 1].file))
+                role = "library";
             db_run(stacks->db, "INSERT INTO t_frame VALUES (?, ?, ?, :role)",
-                   INTS(id, depth++, at->id),
-                   TEXTS(role_depends_on(callee) ? role_of_frame(place, callee) : at->role));
+                   INTS(id, depth++, at->id), TEXTS(role));
             callee = at->function;
         }
     }

@@ -3,7 +3,17 @@
 #include "collector/report/report.h"
 #include "collector/report/text.h"
 
-enum { PROCESS, RANGE_NAME, PASSES, HAS_MORE, FIRST_NS, STEADY_NS, STEADY_FROM, IS_WARM_UP, BETWEEN_NS };
+enum {
+    PROCESS,
+    RANGE_NAME,
+    PASSES,
+    HAS_MORE,
+    FIRST_NS,
+    STEADY_NS,
+    STEADY_FROM,
+    IS_WARM_UP,
+    BETWEEN_NS
+};
 
 static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
     bool several = db_value(report->db, "SELECT count(*) FROM processes", NULL) > 1;
@@ -21,7 +31,8 @@ static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
     if (db_text(loop, RANGE_NAME))
         line = reconcat(line, line, " of the NVTX range \"", db_text(loop, RANGE_NAME), "\"", NULL);
     if (db_int(loop, BETWEEN_NS) > db_int(loop, STEADY_NS) / 4 + 50000)
-        line = reconcat(line, line, ", with ", figure_time(db_int(loop, BETWEEN_NS)).text, " between them", NULL);
+        line = reconcat(line, line, ", with ", figure_time(db_int(loop, BETWEEN_NS)).text,
+                        " between them", NULL);
     if (several)
         line = reconcat(line, line, ", in process ", figure_count(db_int(loop, PROCESS)).text,
                         ", whose excess is the largest", NULL);
@@ -31,11 +42,11 @@ static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
 }
 
 bool report_write_loop(const struct report *report, struct first_pass *first) {
-    sqlite3_stmt *loop =
-        db_query(report->db,
-                 "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
-                 " first_is_warm_up, between_ns FROM loops ORDER BY first_ns - steady_ns DESC LIMIT 1",
-                 NULL, NULL);
+    sqlite3_stmt *loop = db_query(
+        report->db,
+        "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
+        " first_is_warm_up, between_ns FROM loops ORDER BY first_ns - steady_ns DESC LIMIT 1",
+        NULL, NULL);
     if (!db_next(report->db, loop) || db_int(loop, FIRST_NS) < 0 || db_int(loop, STEADY_NS) < 0) {
         fputs(
             "\nLoop:    none found; no launches repeat in a pattern, so there is no steady pass\n",

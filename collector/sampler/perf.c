@@ -98,7 +98,8 @@ static bool read_sample(const struct perf *perf, uint64_t position, size_t bytes
 }
 
 bool perf_has_sample(const struct perf *perf) {
-    return perf->ring && perf->ring->data_tail != __atomic_load_n(&perf->ring->data_head, __ATOMIC_ACQUIRE);
+    return perf->ring &&
+           perf->ring->data_tail != __atomic_load_n(&perf->ring->data_head, __ATOMIC_ACQUIRE);
 }
 
 bool perf_next(struct perf *perf, struct snapshot *snapshot, int64_t *time_ns) {

@@ -48,7 +48,8 @@ int remote_is_loading(const struct remote *remote, struct spool_thread *thread) 
                : -1;
 }
 
-static size_t try_walk(struct remote *remote, const struct spool_thread *thread, struct frame *frames, size_t capacity) {
+static size_t try_walk(struct remote *remote, const struct spool_thread *thread,
+                       struct frame *frames, size_t capacity) {
     for (size_t i = 0; i < REMOTE_PAGES; i++)
         remote->pages[i].number = 0;
 

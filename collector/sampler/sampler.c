@@ -12,7 +12,14 @@
 #include <sched.h>
 #include <sys/prctl.h>
 
-enum { HELPERS_MAX = 8, DEPTH_MAX = 256, QUEUE_MAX = 1 << 14, SLOWDOWN_MAX = 16, STACK_BYTES_MAX = 64 << 20, WAIT_PRECISION = 32 };
+enum {
+    HELPERS_MAX = 8,
+    DEPTH_MAX = 256,
+    QUEUE_MAX = 1 << 14,
+    SLOWDOWN_MAX = 16,
+    STACK_BYTES_MAX = 64 << 20,
+    WAIT_PRECISION = 32
+};
 
 #define PERIOD_NS INT64_C(500000)
 #define SPARSE_PERIOD_NS INT64_C(20000000)
@@ -90,9 +97,13 @@ static void account(struct sampler *sampler, struct followed *followed, struct s
     if (time_ns <= followed->until_ns)
         return;
     bool has_slept_on = sample->state != STATE_RUNNING && sample->state == followed->run.state;
-    int64_t earliest_ns = time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
-    if (followed->run.tid && followed->run.state != STATE_RUNNING && sample->state == STATE_RUNNING && time_ns - sampler->period_ns > followed->until_ns && followed->until_ns > time_ns - 2 * SPARSE_PERIOD_NS)
-        followed->run.end_ns = followed->until_ns = time_ns - sampler->period_ns; /* it woke only now */
+    int64_t earliest_ns =
+        time_ns - LATE_PERIODS * sampler->period_ns * (has_slept_on ? LATE_PERIODS : 1);
+    if (followed->run.tid && followed->run.state != STATE_RUNNING &&
+        sample->state == STATE_RUNNING && time_ns - sampler->period_ns > followed->until_ns &&
+        followed->until_ns > time_ns - 2 * SPARSE_PERIOD_NS)
+        followed->run.end_ns = followed->until_ns =
+            time_ns - sampler->period_ns; /* it woke only now */
     sample->start_ns = followed->until_ns > earliest_ns ? followed->until_ns : earliest_ns;
     sample->end_ns = time_ns;
     followed->until_ns = sample->end_ns;
@@ -117,7 +128,8 @@ static void forget(struct sampler *sampler, struct followed *followed) {
 }
 
 static bool follow(struct sampler *sampler, struct followed *followed, int tid, int64_t now_ns) {
-    *followed = (struct followed){.until_ns = now_ns, .ran_ns = now_ns, .changed_ns = now_ns, .faults = -1};
+    *followed =
+        (struct followed){.until_ns = now_ns, .ran_ns = now_ns, .changed_ns = now_ns, .faults = -1};
     if (task_open(&followed->task, sampler->spool->pid, tid))
         return true;
     followed->task.tid = 0;
@@ -147,8 +159,8 @@ static void copy_frames(struct sample *to, const struct sample *from) {
     memcpy(to->frames, from->frames, sizeof to->frames);
 }
 
-static void describe_wait(struct sampler *sampler, struct followed *followed, char state, uint64_t stack_top,
-                          struct sample *sample, int64_t now_ns) {
+static void describe_wait(struct sampler *sampler, struct followed *followed, char state,
+                          uint64_t stack_top, struct sample *sample, int64_t now_ns) {
     struct task_wait wait;
     task_read_wait(&followed->task, &wait);
     if (memcmp(&wait, &followed->last_wait, sizeof wait) != 0) {
@@ -158,7 +170,11 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
         snapshot->frame_pointer = 0;
         /* Reading past the top would fault in whatever is mapped next. */
         uint64_t used = stack_top - wait.stack_pointer;
-        snapshot->stack_bytes = used > STACK_BYTES_MAX ? 0 : remote_read(&sampler->remote, wait.stack_pointer, snapshot->stack, used < sizeof snapshot->stack ? used : sizeof snapshot->stack);
+        snapshot->stack_bytes =
+            used > STACK_BYTES_MAX
+                ? 0
+                : remote_read(&sampler->remote, wait.stack_pointer, snapshot->stack,
+                              used < sizeof snapshot->stack ? used : sizeof snapshot->stack);
         followed->last_native.frame_count = 0;
         if (snapshot->stack_bytes)
             set_native(sampler, &followed->last_native);
@@ -185,20 +201,25 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
 
 /* A return address may lie untouched below the stack pointer long after its call has returned. So
  * where stack pointers can be had, one of them has to show the thread inside the load. */
-static void check_load(const struct sampler *sampler, struct followed *followed, struct spool_thread *named, uint64_t stack_pointer, struct sample *sample) {
+static void check_load(const struct sampler *sampler, struct followed *followed,
+                       struct spool_thread *named, uint64_t stack_pointer, struct sample *sample) {
     sample->loading = named ? remote_is_loading(&sampler->remote, named) : 0;
     if (!named || sample->loading <= 0)
         return;
     if (stack_pointer)
-        *(stack_pointer > named->load_slot ? &followed->ended_load : &followed->shown_load) = named->load_number;
-    sample->loading = followed->ended_load != named->load_number && (followed->shown_load == named->load_number || sampler->perf_is_refused);
+        *(stack_pointer > named->load_slot ? &followed->ended_load : &followed->shown_load) =
+            named->load_number;
+    sample->loading = followed->ended_load != named->load_number &&
+                      (followed->shown_load == named->load_number || sampler->perf_is_refused);
 }
 
 /* The longer a thread has waited, the less often it is looked at, unless perf has seen it run. */
 static bool is_due(const struct sampler *sampler, const struct followed *followed, int64_t now_ns) {
     int64_t pause_ns = (now_ns - followed->changed_ns) / WAIT_PRECISION;
-    return !followed->run.tid || followed->run.state == STATE_RUNNING || perf_has_sample(&followed->perf) ||
-           now_ns - followed->until_ns + sampler->period_ns >= (pause_ns < SPARSE_PERIOD_NS ? pause_ns : SPARSE_PERIOD_NS);
+    return !followed->run.tid || followed->run.state == STATE_RUNNING ||
+           perf_has_sample(&followed->perf) ||
+           now_ns - followed->until_ns + sampler->period_ns >=
+               (pause_ns < SPARSE_PERIOD_NS ? pause_ns : SPARSE_PERIOD_NS);
 }
 
 /* Returns the thread's state, or -1 if it has gone. `named` is NULL for a helper. */
@@ -231,7 +252,8 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
     bool sampled = false;
     for (int64_t time_ns; perf_next(&followed->perf, &sampler->snapshot, &time_ns);) {
         set_native(sampler, &sample);
-        check_load(sampler, followed, named, time_ns > followed->seen_load_ns ? sampler->snapshot.stack_pointer : 0, &sample);
+        check_load(sampler, followed, named,
+                   time_ns > followed->seen_load_ns ? sampler->snapshot.stack_pointer : 0, &sample);
         followed->last_native = sample;
         followed->last_native.end_ns = time_ns;
         followed->last_wait = (struct task_wait){0};
@@ -249,7 +271,8 @@ static int look_at(struct sampler *sampler, struct followed *followed, struct sp
 
     sample.frame_count = 0;
     if (!running) {
-        describe_wait(sampler, followed, status.state, named ? named->stack_top : 0, &sample, now_ns);
+        describe_wait(sampler, followed, status.state, named ? named->stack_top : 0, &sample,
+                      now_ns);
     } else if (now_ns - followed->last_native.end_ns < CARRIED_NS) {
         copy_frames(&sample, &followed->last_native);
         sample.count = 0;
@@ -273,7 +296,8 @@ static void search_for_helpers(struct sampler *sampler, int64_t now_ns) {
     int tids[HELPERS_MAX];
     size_t count = procfs_running_threads(sampler->spool->pid, tids, HELPERS_MAX);
     int64_t idle_ns = (now_ns - sampler->busy_ns) / WAIT_PRECISION;
-    sampler->next_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4 + (idle_ns < HELPER_IDLE_NS ? idle_ns : HELPER_IDLE_NS);
+    sampler->next_search_ns = now_ns + (clock_read_ns(CLOCK_MONOTONIC) - now_ns) * 4 +
+                              (idle_ns < HELPER_IDLE_NS ? idle_ns : HELPER_IDLE_NS);
     for (size_t i = 0; i < count; i++) {
         struct followed *idlest = &sampler->threads[SPOOL_THREADS_MAX];
         for (struct followed *each = idlest;
@@ -313,7 +337,8 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
             follow_named(sampler, i, now_ns);
         if (!followed->task.tid)
             continue;
-        int state = is_due(sampler, followed, now_ns) ? look_at(sampler, followed, named) : (int)followed->run.state;
+        int state = is_due(sampler, followed, now_ns) ? look_at(sampler, followed, named)
+                                                      : (int)followed->run.state;
         waiting |= named && state == STATE_WAITING;
         if (state == STATE_COMPILER)
             followed->ran_ns = now_ns;

@@ -107,7 +107,8 @@ static void scan(struct unwinder *unwinder) {
     dwfl_report_end(unwinder->session, NULL, NULL);
     if (!unwinder->attached)
         unwinder->attached =
-            unwinder->own_elf && dwfl_attach_state(unwinder->session, unwinder->own_elf, unwinder->pid, &callbacks, unwinder);
+            unwinder->own_elf && dwfl_attach_state(unwinder->session, unwinder->own_elf,
+                                                   unwinder->pid, &callbacks, unwinder);
     unwinder->next_scan_ns = clock_read_ns(CLOCK_MONOTONIC) + RESCAN_PAUSE_NS;
 }
 

@@ -52,7 +52,8 @@ static inline void call_mark_slow(struct call *call) {
  * another line than the first did, that was a warm-up. */
 static inline void call_count_launch(struct call *call) {
     uint64_t count = ++thread.launches;
-    if (__builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa && config.stacks != STACKS_OFF)
+    if (__builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa &&
+        config.stacks != STACKS_OFF)
         call_mark_slow(call);
 }
 

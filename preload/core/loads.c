@@ -85,7 +85,8 @@ struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t
 static bool is_being_loaded(void *library) {
     struct own_memory memory = own_memory_open();
     uint64_t name;
-    if (!memory.reader.read(&memory.reader, (uintptr_t)library + offsetof(struct link_map, l_name), &name, sizeof name))
+    if (!memory.reader.read(&memory.reader, (uintptr_t)library + offsetof(struct link_map, l_name),
+                            &name, sizeof name))
         return false;
     char letter = 1;
     for (uint64_t at = name; letter && at < name + PATH_MAX; at++)

@@ -15,7 +15,8 @@ void watch_thread(void) {
     }
     /* glibc keeps a thread's descriptor just above its stack. */
     if (thread.watch)
-        thread.watch->stack_top = thread.tid == (uint32_t)spool->pid ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
+        thread.watch->stack_top = thread.tid == (uint32_t)spool->pid ? (uintptr_t)__libc_stack_end
+                                                                     : (uintptr_t)pthread_self();
 }
 
 void watch_python(const struct python_thread *python) {
@@ -37,7 +38,8 @@ void watch_load(const uint64_t *return_slot) {
 void watch_check_load(const void *stack, uint8_t flags) {
     if (!thread.load_slot)
         return;
-    if ((uintptr_t)stack < thread.load_slot && own_memory_holds(thread.load_slot, thread.load_return))
+    if ((uintptr_t)stack < thread.load_slot &&
+        own_memory_holds(thread.load_slot, thread.load_return))
         return;
     interval_end(INTERVAL_LIBRARY_LOAD, (uintptr_t)&thread, flags);
     watch_load(NULL);

@@ -20,7 +20,8 @@ static const char *_Atomic domain_names[DOMAINS_MAX] = {""};
 
 static _Thread_local uint16_t depths[DOMAINS_MAX] __attribute__((tls_model("initial-exec")));
 /* Of a range that was dropped, or 0. Those within it go with it. */
-static _Thread_local uint16_t skipped_depths[DOMAINS_MAX] __attribute__((tls_model("initial-exec")));
+static _Thread_local uint16_t skipped_depths[DOMAINS_MAX]
+    __attribute__((tls_model("initial-exec")));
 static _Atomic uint64_t last_range;
 
 /* Ranges that began before the recording did, kept until they end. */

@@ -39,11 +39,13 @@ __attribute__((constructor)) static void find_next_getenv(void) {
 }
 
 /* NVTX opens us, which it would not do with no tool. That waits for the loader's lock, whose holder
- * may be a constructor that waits for this thread. And it would pass over a tool that is linked in. */
+ * may be a constructor that waits for this thread. And it would pass over a tool that is linked in.
+ */
 static bool may_attach(void) {
     int saved_errno = errno;
     bool is_free = !loads_are_under_way();
-    void *const *linked = is_free ? lookup_symbol(RTLD_DEFAULT, "InitializeInjectionNvtx2_fnptr") : NULL;
+    void *const *linked =
+        is_free ? lookup_symbol(RTLD_DEFAULT, "InitializeInjectionNvtx2_fnptr") : NULL;
     errno = saved_errno;
     return is_free && !(linked && *linked);
 }

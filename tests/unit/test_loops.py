@@ -86,6 +86,7 @@ PROGRAMS = {
     "layers within steps": ">>>XY" + f"|>.{LAYERS}" * 6 + "$",
     "a model that only repeats layers": ("|A" + "BCDEFGHIJKLM" * 32 + "N<") * 5 + "$",
     "a kernel of the loop in the set-up": "BXBYB." + "|ABC." * 6 + "$",
+    "its last kernel just before it": "XD" + "|ABCD" * 10 + "$",
     "a first pass that does more": "|AXYBZ+C." + "|ABC." * 6 + "$",
     "a first pass that does less": "|ABC." + "|ABDC." * 6 + "$",
     "no kernel once in a pass": "|AABB" * 7 + "$",
