@@ -51,7 +51,7 @@ shared_library(
 )
 command = executable('accspy', cli_sources, dependencies: collector, install: true)
 
-cmocka = dependency('cmocka', required: get_option('tests'))
+cmocka = dependency('cmocka', required: get_option('tests').require(has_cuda))
 if cmocka.found()
   subdir('tests')
 endif

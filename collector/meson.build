@@ -84,6 +84,7 @@ cli_sources = files(
   'cli/doctor.c',
   'cli/inputs.c',
   'cli/main.c',
+  'cli/opencl_probe.c',
   'cli/probe.c',
   'cli/query.c',
   'cli/record.c',

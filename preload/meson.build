@@ -1,30 +1,11 @@
-# Only headers are needed: the driver and CUPTI are found at run time.
-found = run_command(
-  files('../scripts/find-cuda-headers'), get_option('driver_headers'), check: false,
-)
-if found.returncode() != 0
-  error(found.stderr().strip())
-endif
-cuda_include = found.stdout().strip().split('\n')
-message('CUDA headers:', cuda_include)
-cuda_arguments = []
-foreach folder : cuda_include
-  cuda_arguments += '-isystem' + folder
-endforeach
-cuda_headers = declare_dependency(compile_args: cuda_arguments)
-
-wrappers = custom_target(
-  'wrappers',
-  input: ['cuda/calls.txt', cuda_include[0] / 'cudaTypedefs.h'],
-  output: ['wrappers.c', 'exports.map'],
-  command: [python, files('../scripts/generate_wrappers.py'), '@INPUT@', '@OUTPUT@'],
-)
-
+# Only headers are needed: the drivers and CUPTI are found at run time.
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
-shim_dependencies = [cuda_headers, threads, dl]
+shim_dependencies = [threads, dl]
+call_tables = []
 
-shim_sources = [schema_sources, wrappers[0]] + files(
+shim_sources = [schema_sources] + files(
+  'core/api.c',
   'core/call.c',
   'core/clock.c',
   'core/fork_guard.c',
@@ -44,22 +25,76 @@ shim_sources = [schema_sources, wrappers[0]] + files(
   'core/spool.c',
   'core/stacks.c',
   'core/watch.c',
-  'cuda/call.c',
-  'cuda/contexts.c',
-  'cuda/copies.c',
-  'cuda/cupti.c',
-  'cuda/cupti_library.c',
-  'cuda/cupti_records.c',
-  'cuda/driver.c',
-  'cuda/functions.c',
-  'cuda/graphs.c',
-  'cuda/image.c',
-  'cuda/init.c',
-  'cuda/launches.c',
-  'cuda/local_memory.c',
-  'cuda/modules.c',
-  'cuda/proc_address.c',
-  'host/compilers.c',
-  'host/nvtx.c',
-  'host/nvtx_attach.c',
 )
+
+found = run_command(
+  files('../scripts/find-cuda-headers'), get_option('driver_headers'), check: false,
+)
+if found.returncode() != 0 and (get_option('cuda').enabled() or get_option('driver_headers') != '')
+  error(found.stderr().strip())
+endif
+has_cuda = found.returncode() == 0 and not get_option('cuda').disabled()
+if has_cuda
+  cuda_include = found.stdout().strip().split('\n')
+  cuda_arguments = []
+  foreach folder : cuda_include
+    cuda_arguments += '-isystem' + folder
+  endforeach
+  cuda_headers = declare_dependency(compile_args: cuda_arguments)
+  shim_dependencies += cuda_headers
+  call_tables += ['cuda/calls.txt', cuda_include[0] / 'cudaTypedefs.h']
+  shim_sources += files(
+    'cuda/call.c',
+    'cuda/contexts.c',
+    'cuda/copies.c',
+    'cuda/cupti.c',
+    'cuda/cupti_library.c',
+    'cuda/cupti_records.c',
+    'cuda/driver.c',
+    'cuda/functions.c',
+    'cuda/graphs.c',
+    'cuda/image.c',
+    'cuda/init.c',
+    'cuda/launches.c',
+    'cuda/local_memory.c',
+    'cuda/modules.c',
+    'cuda/proc_address.c',
+    'host/compilers.c',
+    'host/nvtx.c',
+    'host/nvtx_attach.c',
+  )
+endif
+
+has_opencl = cc.has_header_symbol(
+  'CL/cl.h', 'CL_QUEUE_PROPERTIES_ARRAY',
+  args: '-DCL_TARGET_OPENCL_VERSION=300', required: get_option('opencl'),
+)
+if has_opencl
+  opencl_header = run_command(
+    files('../scripts/find-header'), 'CL/cl.h', cc.cmd_array(), get_option('c_args'), check: true,
+  ).stdout().strip()
+  call_tables += ['opencl/calls.txt', opencl_header]
+  shim_sources += files(
+    'opencl/call.c',
+    'opencl/copies.c',
+    'opencl/events.c',
+    'opencl/programs.c',
+    'opencl/queues.c',
+  )
+endif
+
+if not has_cuda and not has_opencl
+  error(
+    'There is no API to trace. Install opencl-c-headers, or run scripts/fetch-cuda-headers.',
+  )
+endif
+summary({'CUDA': has_cuda, 'OpenCL': has_opencl}, section: 'APIs', bool_yn: true)
+
+wrappers = custom_target(
+  'wrappers',
+  input: call_tables,
+  output: ['wrappers.c', 'exports.map'],
+  command: [python, files('../scripts/generate_wrappers.py'), '@OUTPUT@', '@INPUT@'],
+  depend_files: '../scripts/call_tables.py',
+)
+shim_sources += wrappers[0]

@@ -48,12 +48,28 @@ struct record_head {
     uint64_t ticks; /* when it was written, which for a call is when it ended */
 };
 
-/* RECORD_FACT holds "key=value". RECORD_CALL_NAME names the call `id`. RECORD_TIMING has a
- * device_timing for its id, and a reason or the name of the source for its text. */
+/* RECORD_FACT holds "key=value". RECORD_CALL_NAME names the call `id`, and has a call_class for its
+ * flags. RECORD_TIMING has a device_timing for its id, a timing_source for its flags, and a reason
+ * for its text. */
 struct record_text {
     struct record_head head;
     char text[];
 };
+
+/* What a call that is neither a record_launch nor a record_copy does. */
+enum call_class {
+    CLASS_OTHER,
+    CLASS_LAUNCH,
+    CLASS_TRANSFER,
+    CLASS_WAIT,
+    CLASS_ALLOCATE,
+    CLASS_RELEASE,
+    CLASS_TIMER,
+    CLASS_END
+};
+
+/* A device tracer also sees the driver's own compiles. */
+enum timing_source { TIMING_BY_TRACER, TIMING_BY_EVENTS, TIMING_SOURCE_END };
 
 enum device_timing { TIMING_OFF = 1, TIMING_FULL, TIMING_UNAVAILABLE, TIMING_STOPPED };
 
@@ -66,7 +82,16 @@ struct record_object {
     char text[];
 };
 
-enum image_kind { IMAGE_UNKNOWN, IMAGE_CUBIN, IMAGE_PTX, IMAGE_FATBIN };
+enum image_kind {
+    IMAGE_UNKNOWN,
+    IMAGE_CUBIN,
+    IMAGE_PTX,
+    IMAGE_FATBIN,
+    IMAGE_SOURCE,
+    IMAGE_BINARY,
+    IMAGE_IL,
+    IMAGE_KIND_END
+};
 
 enum { MODULE_HAS_PRINTF = 1 }; /* flag: its code calls printf or malloc */
 
@@ -129,6 +154,9 @@ enum phase_kind {
     PHASE_STACK_GROWTH,  /* to `amount` bytes a thread, which takes `extent` more in all */
     PHASE_STACK_LIMIT,   /* the same, asked for by the program */
     PHASE_FIRST_TOUCH,   /* a copy took `amount` page faults, and `extent` ns in the kernel */
+    PHASE_BUILD,
+    PHASE_LATE_COMPILE, /* these two come as spans */
+    PHASE_LATE_LOAD,
     PHASE_KIND_END,
 };
 
@@ -155,6 +183,9 @@ struct record_op {
     uint32_t stream;
 };
 
+#define SHARED_BYTES_UNKNOWN UINT32_MAX
+
+/* With a block of 0, which is unknown, the grid counts threads. */
 struct launch_shape {
     uint32_t grid[3];
     uint32_t block[3];
@@ -254,7 +285,9 @@ enum span_kind {
     SPAN_JIT_CACHE_STORE,
     SPAN_JIT_CACHE_LOAD,
     SPAN_TRACER_WORK,
-    SPAN_DEVICE_FAULTS,
+    SPAN_DEVICE_FAULTS, /* `amount` counts them */
+    SPAN_LATE_COMPILE,  /* of the symbol `amount`, after its launch call had returned */
+    SPAN_LATE_LOAD,
     SPAN_KIND_END,
 };
 
@@ -264,7 +297,7 @@ struct record_span {
     struct record_head head;
     struct traced_time time;
     uint32_t tid;
-    uint32_t faults;
+    uint32_t amount;
     char text[];
 };
 

@@ -83,7 +83,7 @@ CREATE TABLE t_shape (
     grid_x INTEGER,
     grid_y INTEGER,
     grid_z INTEGER,
-    block_x INTEGER,
+    block_x INTEGER, -- 0 if unknown, and then the grid counts threads
     block_y INTEGER,
     block_z INTEGER,
     shared_bytes INTEGER
@@ -99,7 +99,7 @@ CREATE TABLE t_lane (
     graph INTEGER NOT NULL
 );
 
-CREATE TABLE t_name (id INTEGER PRIMARY KEY, name TEXT);
+CREATE TABLE t_name (id INTEGER PRIMARY KEY, name TEXT, class TEXT); -- a call has a class
 
 CREATE TABLE t_launch (
     id INTEGER PRIMARY KEY,
@@ -307,15 +307,24 @@ SELECT id AS process, pid, host, rank, command, complete, gpu_timing, lost_recor
     gpu_timing_note, gpu_until_ns, rows_until_ns, start_ns, duration_ns, started_unix_ns, before_ns
 FROM t_process;
 
+CREATE VIEW t_size AS
+SELECT id, kernel, nullif(shared_bytes, 4294967295) AS shared_bytes,
+    nullif(grid_x * (block_x > 0), 0) AS grid_x, nullif(block_x, 0) AS block_x,
+    nullif(grid_y * (block_y > 0), 0) AS grid_y, nullif(block_y, 0) AS block_y,
+    nullif(grid_z * (block_z > 0), 0) AS grid_z, nullif(block_z, 0) AS block_z,
+    nullif(grid_x * max(block_x, 1), 0) AS threads_x, nullif(grid_y * max(block_y, 1), 0) AS threads_y,
+    nullif(grid_z * max(block_z, 1), 0) AS threads_z
+FROM t_shape;
+
 CREATE VIEW launches AS
 SELECT n.process, n.tid, k.name AS kernel, l.ordinal, l.cold,
     CASE WHEN n.tid IS NOT NULL THEN l.start_ns END AS start_ns, l.host_ns,
     l.start_ns + l.gpu_delay_ns AS gpu_start_ns, l.gpu_ns, n.device, n.stream,
     s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, s.shared_bytes,
-    l.result, l.stack, n.context, n.graph
+    l.result, l.stack, n.context, n.graph, s.threads_x, s.threads_y, s.threads_z
 FROM t_launch AS l
 LEFT JOIN t_lane AS n ON n.id = l.lane
-LEFT JOIN t_shape AS s ON s.id = l.shape
+LEFT JOIN t_size AS s ON s.id = l.shape
 LEFT JOIN t_kernel AS k ON k.id = s.kernel;
 
 CREATE VIEW kernels AS
@@ -324,9 +333,9 @@ SELECT k.process, k.name AS kernel, k.launches,
     (SELECT coalesce(sum(duration_ns), 0) FROM t_cold_cost WHERE kernel = k.id) AS cold_ns,
     k.total_host_ns, k.total_gpu_ns, k.timed_launches,
     s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, k.shapes_vary,
-    k.first_stack AS stack
+    k.first_stack AS stack, s.threads_x, s.threads_y, s.threads_z
 FROM t_kernel AS k
-LEFT JOIN t_shape AS s ON s.id = k.first_shape
+LEFT JOIN t_size AS s ON s.id = k.first_shape
 WHERE k.launches > 0;
 
 CREATE VIEW copies AS
@@ -346,7 +355,7 @@ FROM t_copy_total;
 CREATE VIEW modules AS
 SELECT m.process, m.id AS module, m.object, m.image, m.bytes,
     (SELECT sum(duration_ns) FROM t_cold_cost
-     WHERE module = m.id AND cause IN ('module_load', 'jit_compile', 'jit_cache_load')) AS load_ns,
+     WHERE module = m.id AND cause IN ('module_load', 'jit_compile', 'jit_cache_load', 'runtime_compile')) AS load_ns,
     m.architectures
 FROM t_module AS m;
 

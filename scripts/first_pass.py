@@ -46,8 +46,9 @@ def judge(options: argparse.Namespace, workload: str, traces: Path) -> bool:
     share = statistics.median(shares)
     good = share >= 0.95 and max(shares) <= 1.05 and all(found)
     print(
-        f"| {workload} | {statistics.median(excess):.0f} | {share:.1%} | {min(shares):.1%} to {max(shares):.1%} | "
-        f"{statistics.median(without):.0%} | {'yes' if all(found) else 'no'} | {'ok' if good else 'MISSED'} |",
+        f"| {workload} | {statistics.median(excess):.0f} | {share:.1%} | "
+        f"{min(shares):.1%} to {max(shares):.1%} | {statistics.median(without):.0%} | "
+        f"{'yes' if all(found) else 'no'} | {'ok' if good else 'MISSED'} |",
         flush=True,
     )
     return good

@@ -89,7 +89,7 @@ static struct advice for_start_up(struct analysis *analysis, const struct findin
             true};
     return as_measured(finding,
                        xstrdup(finding->in_pass
-                                   ? "Start the device " EARLY ", for example with cudaFree(0)."
+                                   ? "Start the device " EARLY " (in CUDA, with cudaFree(0))."
                                    : "Every process pays this. Keep one process running, or start "
                                      "the device on a thread while the program reads its input."),
                        false);
@@ -164,6 +164,39 @@ static struct advice for_jit(struct analysis *analysis, const struct finding *fi
     return as_measured(finding, reconcat(fix, fix, ".", NULL), true);
 }
 
+/* By the driver, for a program that asked it to, or by the device after a launch. */
+static struct advice for_build(struct analysis *analysis, const struct finding *finding) {
+    const char *platform = analysis_text(
+        analysis, "SELECT value FROM t_fact WHERE process = ? AND key GLOB 'platform_*'",
+        analysis->process);
+    const char *cache =
+        !platform                           ? NULL
+        : starts_with(platform, "Portable") ? "POCL_CACHE_DIR (by default ~/.cache/pocl)"
+        : starts_with(platform, "NVIDIA")   ? "CUDA_CACHE_PATH (by default ~/.nv/ComputeCache)"
+                                            : NULL;
+    const char *image = analysis_text(analysis, "SELECT image FROM t_module WHERE id = ?",
+                                      finding->largest->module);
+    char *keep = fact_is(analysis, "POCL_KERNEL_CACHE", "0")
+                     ? xstrdup("unset POCL_KERNEL_CACHE")
+                     : concat("keep ", cache ? cache : "the driver's cache", " between runs", NULL);
+    if (finding->largest->is_inferred)
+        return as_measured(finding,
+                           reconcat(keep,
+                                    "Launch the kernel once with this work size " EARLY ", or ",
+                                    keep, ".", NULL),
+                           true);
+    if (image && strcmp(image, "binary") == 0)
+        return as_measured(
+            finding, reconcat(keep, "Build " EARLY ". If the cache was empty, ", keep, ".", NULL),
+            false);
+    return as_measured(finding,
+                       reconcat(keep,
+                                "Save CL_PROGRAM_BINARIES, and use clCreateProgramWithBinary. If "
+                                "the cache was empty, it also helps to ",
+                                keep, ".", NULL),
+                       true);
+}
+
 static struct advice for_compile(struct analysis *analysis, const struct finding *finding) {
     static const struct {
         const char *compiler;
@@ -179,6 +212,10 @@ static struct advice for_compile(struct analysis *analysis, const struct finding
     };
     char *evidence = concat(finding->subject ? finding->subject : "a compiler",
                             " compiled code at run time; most: ", finding->largest->evidence, NULL);
+    if (finding->subject && starts_with(finding->subject, "the d")) {
+        free(evidence);
+        return for_build(analysis, finding);
+    }
     for (size_t i = 0; i < sizeof caches / sizeof *caches; i++)
         if ((finding->subject && strcmp(finding->subject, caches[i].compiler) == 0) ||
             is_in(analysis, finding, caches[i].frame))

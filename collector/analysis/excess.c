@@ -391,7 +391,8 @@ static void explain_distant_allocations(struct analysis *analysis) {
         db_query(analysis->db,
                  "SELECT start_ns, start_ns + host_ns, tid, name, bytes, stack FROM t_call CROSS "
                  "JOIN t_lane AS n ON n.id = lane"
-                 " WHERE bytes NOT NULL AND stack NOT NULL AND start_ns >= ? AND n.process = ?",
+                 " WHERE stack NOT NULL AND name IN (SELECT id FROM t_name WHERE class = "
+                 "'allocate') AND start_ns >= ? AND n.process = ?",
                  INTS(analysis->horizon_ns, analysis->process), NULL);
     while (db_next(analysis->db, row))
         add_allocation(analysis,

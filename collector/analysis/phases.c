@@ -4,6 +4,7 @@
 #include "collector/analysis/phases.h"
 
 #include "collector/analysis/costs.h"
+#include "collector/analysis/timeline.h"
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
 
@@ -34,6 +35,13 @@ static const struct rule phase_rules[PHASE_KIND_END] = {
     [PHASE_STACK_GROWTH] = {"stack_growth", "local_memory_resize", "process", "grew the stack"},
     [PHASE_STACK_LIMIT] = {"stack_limit", "local_memory_resize", "process", "grew the stack"},
     [PHASE_FIRST_TOUCH] = {"first_touch"},
+    [PHASE_BUILD] = {"build", "runtime_compile", "module", "built device code"},
+    [PHASE_LATE_COMPILE] =
+        {"late_compile", "runtime_compile", "shape",
+         "held the kernel back this long after its launch, to compile it for this work size"},
+    [PHASE_LATE_LOAD] =
+        {"late_load", "function_load", "shape",
+         "held the kernel back this long after its launch, to load it for this work size"},
 };
 
 static const struct rule jit_rules[SPAN_KIND_END] = {
@@ -314,6 +322,14 @@ static int64_t excess_ns(int64_t duration_ns, int64_t warm_ns) {
     return is_clear ? duration_ns - warm_ns : 0;
 }
 
+static int64_t stack_of_launch(const struct analysis *analysis, const struct stretch *piece) {
+    for (size_t i = timeline_find(analysis, piece->start_ns + 1);
+         piece->start_ns < analysis->horizon_ns && i-- > 0;)
+        if (analysis->events[i].kernel == piece->kernel && analysis->events[i].stack != UNKNOWN)
+            return analysis->events[i].stack;
+    return UNKNOWN;
+}
+
 static void add_cost(struct derivation *work, const struct stretch *piece) {
     const struct rule *rule = piece->rule;
     int64_t profiler_ns = profiler_ns_within(work, piece);
@@ -342,7 +358,13 @@ static void add_cost(struct derivation *work, const struct stretch *piece) {
     cost.module = piece->module;
     cost.stack = piece->stack;
     cost.reads_image = rule == &phase_rules[PHASE_IMAGE_READ];
-    cost.is_inferred = is_launch || is_replay || rule == &inferred_jit;
+    bool is_late =
+        rule == &phase_rules[PHASE_LATE_COMPILE] || rule == &phase_rules[PHASE_LATE_LOAD];
+    if (is_late)
+        cost.stack = stack_of_launch(work->analysis, piece);
+    if (cost_is(&cost, "runtime_compile"))
+        cost.subject = is_late ? "the device's compiler" : "the driver's compiler";
+    cost.is_inferred = is_late || is_launch || is_replay || rule == &inferred_jit;
     char *more = describe(work->analysis, piece, &cost);
     costs_add(work->analysis, cost, "%s %s%s", name_of_call(work->analysis, piece->call),
               rule->evidence, more);

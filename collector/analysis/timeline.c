@@ -1,7 +1,7 @@
 #include "collector/analysis/timeline.h"
 
-#include "collector/analysis/roles.h"
 #include "collector/base/memory.h"
+#include "schema/records.h"
 
 enum { ROWS_READ_MAX = 150000 }; /* of each kind */
 
@@ -24,26 +24,30 @@ struct kind {
     bool waits;
 };
 
+static const struct {
+    const char *name;
+    enum op_class class;
+} classes[CLASS_END] = {
+    [CLASS_LAUNCH] = {"launch", OP_KERNEL},    [CLASS_TRANSFER] = {"transfer", OP_TRANSFER},
+    [CLASS_WAIT] = {"wait", OP_WAIT},          [CLASS_ALLOCATE] = {"allocate", OP_ALLOCATE},
+    [CLASS_RELEASE] = {"release", OP_RELEASE}, [CLASS_TIMER] = {"timer", OP_TIMER},
+};
+
+const char *call_class_name(uint32_t class) {
+    return class < CLASS_END ? classes[class].name : NULL;
+}
+
 static enum op_class class_of_call(const char *name) {
-    if (matches_any(name, TEXTS("*Launch*", NULL)))
-        return OP_KERNEL;
-    if (matches_any(name, TEXTS("*Batch*", NULL)))
-        return OP_TRANSFER;
-    if (matches_any(name, TEXTS("*Synchronize", NULL)))
-        return OP_WAIT;
-    if (matches_any(name, TEXTS("*ElapsedTime", NULL)))
-        return OP_TIMER;
-    if (matches_any(name, TEXTS("*Free*", "*Release*", "*Unmap", "*Unregister", "*Destroy", NULL)))
-        return OP_RELEASE;
-    return matches_any(name, TEXTS("*Alloc*", "*Register", "cuMem[CMS]*", "cuArray*Create", NULL))
-               ? OP_ALLOCATE
-               : OP_OTHER;
+    for (size_t i = CLASS_OTHER + 1; name && i < CLASS_END; i++)
+        if (strcmp(name, classes[i].name) == 0)
+            return classes[i].class;
+    return OP_OTHER;
 }
 
 static void classify(struct analysis *analysis, int source, bool captured, int64_t name_id,
                      struct kind *kind) {
-    sqlite3_stmt *row =
-        db_query(analysis->db, "SELECT name FROM t_name WHERE id = ?", INTS(name_id), NULL);
+    sqlite3_stmt *row = db_query(
+        analysis->db, "SELECT coalesce(class, name) FROM t_name WHERE id = ?", INTS(name_id), NULL);
     const char *name = db_next(analysis->db, row) ? db_text(row, 0) : NULL;
     kind->key = (uint32_t)analysis->key_count++;
     kind->class = source == LAUNCHES ? OP_KERNEL

@@ -65,6 +65,28 @@ static void check_stacks(struct db *checks) {
              "Install it: apt install libunwind8");
 }
 
+/* In a child, as loading a vendor's driver may crash. */
+static void check_opencl(struct db *checks) {
+    int ends[2];
+    char names[1024] = "";
+    pid_t child = pipe(ends) == 0 ? fork() : -1;
+    if (child == 0) {
+        char *found = probe_opencl_platforms();
+        _exit(!found || write(ends[1], found, strlen(found)) < 0);
+    }
+    if (child > 0) {
+        close(ends[1]);
+        if (read(ends[0], names, sizeof names - 1) < 0)
+            names[0] = '\0';
+        close(ends[0]);
+        waitpid(child, NULL, 0);
+    }
+    note(checks, "opencl", *names ? OK : SKIPPED, *names ? names : "there is no OpenCL platform",
+         *names
+             ? NULL
+             : "For OpenCL programs, install a driver. For the CPU: apt install pocl-opencl-icd");
+}
+
 /* Asks for what the sampler would, on this thread. */
 static void check_sampling(struct db *checks) {
     struct perf perf;
@@ -184,6 +206,7 @@ static int run(int count, char **arguments) {
     db_open(&checks, ":memory:", SQLITE_OPEN_READWRITE);
     db_script(&checks, "CREATE TABLE checks (\"check\", status, detail, fix)");
     check_recording(&checks);
+    check_opencl(&checks);
     check_stacks(&checks);
     check_sampling(&checks);
     check_settings(&checks, &config);

@@ -79,8 +79,11 @@ void checkpoint_ingest(void *context, uint32_t tid, const union record *record) 
                  (unsigned long long)((const struct record_object *)record)->begin);
         put(ingest->db, name, record, head->words * 8U);
         break;
-    case RECORD_CALL_NAME:
     case RECORD_TIMING:
+        snprintf(name, sizeof name, "#%d %u", head->type, head->flags);
+        put(ingest->db, name, record, head->words * 8U);
+        break;
+    case RECORD_CALL_NAME:
     case RECORD_MODULE:
     case RECORD_SYMBOL:
     case RECORD_STREAM:

@@ -1,6 +1,7 @@
 #include "collector/ingest/ingest.h"
 
 #include "collector/analysis/phases.h"
+#include "collector/analysis/timeline.h"
 #include "collector/base/memory.h"
 
 /* Years, days and a petabyte. A value past these is damage, and must not overflow a sum. */
@@ -102,36 +103,47 @@ static void on_fact(struct ingest *ingest, const struct record_text *fact) {
     free(key);
 }
 
+/* With two sources, the one that is not whole is what the reader has to know about. */
 static void on_timing(struct ingest *ingest, const struct record_text *timing) {
     static const char *const names[] = {[TIMING_OFF] = "off",
                                         [TIMING_FULL] = "full",
                                         [TIMING_UNAVAILABLE] = "unavailable",
                                         [TIMING_STOPPED] = "partial"};
     uint32_t state = timing->head.id;
-    if (state > TIMING_STOPPED)
+    if (state > TIMING_STOPPED || timing->head.flags >= TIMING_SOURCE_END)
         return;
-    ingest->jit_traced = ingest->join.device_is_traced = state == TIMING_FULL;
-    db_run(ingest->db,
-           "UPDATE t_process SET gpu_timing = :state, gpu_timing_note = nullif(:note, ''),"
-           " gpu_until_ns = ? WHERE id = ?",
-           INTS(state == TIMING_STOPPED ? ingest_time_ns(ingest, timing->head.ticks) : UNKNOWN,
-                ingest->process),
-           TEXTS(names[state], timing->text));
+    ingest->timings[timing->head.flags] = state;
+    uint32_t other = ingest->timings[!timing->head.flags];
+    ingest->join.device_is_traced = ingest->timings[TIMING_BY_TRACER] == TIMING_FULL;
+    ingest->jit_traced = ingest->join.device_is_traced ||
+                         (!ingest->timings[TIMING_BY_TRACER] && state == TIMING_FULL);
+    bool is_mixed = other && other != state && (other == TIMING_FULL || state == TIMING_FULL);
+    if (is_mixed && state == TIMING_FULL)
+        db_run(ingest->db, "UPDATE t_process SET gpu_timing = 'partial' WHERE id = ?",
+               INTS(ingest->process), NULL);
+    else
+        db_run(ingest->db,
+               "UPDATE t_process SET gpu_timing = :state, gpu_timing_note = nullif(:note, ''),"
+               " gpu_until_ns = ? WHERE id = ?",
+               INTS(state == TIMING_STOPPED ? ingest_time_ns(ingest, timing->head.ticks) : UNKNOWN,
+                    ingest->process),
+               TEXTS(is_mixed ? "partial" : names[state], timing->text));
 }
 
 static void on_module(struct ingest *ingest, const struct record_module *module) {
     static const char *const images[] = {
-        [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "PTX", [IMAGE_FATBIN] = "fatbin"};
+        [IMAGE_CUBIN] = "cubin",   [IMAGE_PTX] = "PTX",       [IMAGE_FATBIN] = "fatbin",
+        [IMAGE_SOURCE] = "source", [IMAGE_BINARY] = "binary", [IMAGE_IL] = "IL"};
     const char *object =
         module->text[0] ? module->text : stacks_object_at(&ingest->stacks, module->address);
     define(ingest, RECORD_MODULE, module->head.id)->row = module->head.id;
     char *architectures = xstrndup(module->architectures, sizeof module->architectures - 1);
-    db_run(
-        ingest->db,
-        "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?, nullif(:list, ''), ?)",
-        INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes)),
-             module->head.flags & MODULE_HAS_PRINTF),
-        TEXTS(object, module->image <= IMAGE_FATBIN ? images[module->image] : NULL, architectures));
+    db_run(ingest->db,
+           "INSERT OR IGNORE INTO t_module VALUES (?, ?, :object, :image, ?, nullif(:list, ''), ?)",
+           INTS(module->head.id, ingest->process, id_or_unknown(byte_count(module->bytes)),
+                module->head.flags & MODULE_HAS_PRINTF),
+           TEXTS(object, module->image < IMAGE_KIND_END ? images[module->image] : NULL,
+                 architectures));
     free(architectures);
 }
 
@@ -305,7 +317,18 @@ static void on_span(struct ingest *ingest, const struct record_span *span) {
     if (span->head.id == SPAN_DEVICE_FAULTS) {
         if (store_has_room(&ingest->store, start_ns))
             db_run(ingest->db, "INSERT INTO t_device_fault VALUES (?, ?, ?, ?)",
-                   INTS(ingest->process, start_ns, span->time.duration_ns, span->faults), NULL);
+                   INTS(ingest->process, start_ns, span->time.duration_ns, span->amount), NULL);
+        return;
+    }
+    if (span->head.id == SPAN_LATE_COMPILE || span->head.id == SPAN_LATE_LOAD) {
+        note_cold_work(ingest, &span->head);
+        db_run(ingest->db,
+               "INSERT INTO t_phase (process, kind, start_ns, duration_ns, kernel) VALUES (?, "
+               ":kind, ?, ?, ?)",
+               INTS(ingest->process, start_ns, span->time.duration_ns,
+                    kernel_id(kernel_of(ingest, span->amount))),
+               TEXTS(phase_kind_name(span->head.id == SPAN_LATE_COMPILE ? PHASE_LATE_COMPILE
+                                                                        : PHASE_LATE_LOAD)));
         return;
     }
     ingest->has_new_phases = true;
@@ -336,7 +359,11 @@ static void on_symbol(struct ingest *ingest, const struct record_symbol *symbol)
 }
 
 static void on_call_name(struct ingest *ingest, const struct record_text *name) {
-    define(ingest, RECORD_CALL_NAME, name->head.id)->row = store_name(&ingest->store, name->text);
+    int64_t row = store_name(&ingest->store, name->text);
+    define(ingest, RECORD_CALL_NAME, name->head.id)->row = row;
+    if (name->head.flags != CLASS_OTHER)
+        db_run(ingest->db, "UPDATE t_name SET class = :class WHERE id = ?", INTS(row),
+               TEXTS(call_class_name(name->head.flags)));
 }
 
 static void on_object(struct ingest *ingest, const struct record_object *object) {

@@ -24,6 +24,7 @@ struct ingest {
     struct lane *device_lanes; /* for each device, its newest context */
     size_t device_count;
     bool has_new_phases;
+    uint32_t timings[TIMING_SOURCE_END];
     bool jit_traced;
     int64_t cold_ns; /* when the newest cold work was recorded */
     int64_t last_op_ns;

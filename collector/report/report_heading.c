@@ -11,15 +11,17 @@ static void write_fitted(const struct report *report, const char *lead, const ch
 }
 
 static void write_run(const struct report *report) {
-    sqlite3_stmt *row = db_query(
-        report->db,
-        "SELECT (SELECT command FROM processes ORDER BY start_ns LIMIT 1), count(*),"
-        " max(start_ns + duration_ns),"
-        " (SELECT group_concat(DISTINCT value) FROM meta WHERE key GLOB 'device_*'),"
-        " (SELECT ', CUDA ' || value || ' driver' FROM meta WHERE key = 'cuda_driver_version'),"
-        " (SELECT ', ' || value || ' loading' FROM meta WHERE key = 'module_loading')"
-        " FROM processes",
-        NULL, NULL);
+    sqlite3_stmt *row =
+        db_query(report->db,
+                 "SELECT (SELECT command FROM processes ORDER BY start_ns LIMIT 1), count(*),"
+                 " max(start_ns + duration_ns),"
+                 " (SELECT group_concat(DISTINCT value) FROM meta WHERE key GLOB 'device_*'),"
+                 " (SELECT group_concat(name, '') FROM (SELECT DISTINCT ', ' || CASE key WHEN "
+                 "'cuda_driver_version' THEN 'CUDA ' || value || ' driver' ELSE value END AS name"
+                 " FROM meta WHERE key = 'cuda_driver_version' OR key GLOB 'platform_*')),"
+                 " (SELECT ', ' || value || ' loading' FROM meta WHERE key = 'module_loading')"
+                 " FROM processes",
+                 NULL, NULL);
     if (!db_next(report->db, row))
         return;
     const char *parts[] = {db_text(row, 0), db_text(row, 3), db_text(row, 4), db_text(row, 5)};
@@ -45,7 +47,8 @@ static const char warnings_sql[] =
     " accspy recover ' || :input FROM t_process WHERE NOT finished"
     " UNION ALL SELECT 3, id, 'The program did not exit normally, so its last device times may be"
     " missing.' FROM t_process WHERE finished AND NOT complete AND lost_records = 0"
-    " UNION ALL SELECT 4, id, 'No device times' || CASE WHEN gpu_until_ns IS NULL THEN ''"
+    " UNION ALL SELECT 4, id, 'No device times' || CASE WHEN gpu_until_ns IS NULL AND gpu_timing = "
+    "'partial' THEN ' for one of its APIs' WHEN gpu_until_ns IS NULL THEN ''"
     "   ELSE printf(' after %.3f s', gpu_until_ns / 1e9) END"
     "   || ': ' || coalesce(gpu_timing_note, 'unknown')"
     "   || '. Host times are unaffected, but JIT work may be counted as module_load.'"

@@ -6,6 +6,8 @@
  * another interposer that looked the function up would be sent round in a circle. */
 #pragma once
 
+#include "schema/records.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,6 +25,7 @@ struct hook {
     const char *library; /* how the defining library's file name starts */
     uint32_t version;    /* the API version that introduced this variant */
     uint32_t flags;
+    enum call_class class;
     void *exported;
     void *handed;
 };

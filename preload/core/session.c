@@ -140,6 +140,11 @@ static void open_session(void) {
         return;
     }
     identity_record(&usage);
+    for (size_t i = 0; i < hook_count; i++) {
+        struct record_head name = {
+            .type = RECORD_CALL_NAME, .flags = (uint8_t)hooks[i].class, .id = (uint32_t)i + 1};
+        spool_write_text(&name, sizeof name, hooks[i].family);
+    }
     stacks_open();
     objects_record_new();
     uint64_t start_ticks = clock_ticks_at(start_ns);

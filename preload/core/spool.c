@@ -241,13 +241,13 @@ void spool_write_text(void *record, size_t bytes, const char *text) {
     spool_publish(total);
 }
 
-void spool_print(enum record_type type, uint32_t id, const char *format, ...) {
+void spool_fact(const char *format, ...) {
     char text[PATH_MAX + 256];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    struct record_head head = {.type = (uint8_t)type, .id = id};
+    struct record_head head = {.type = RECORD_FACT};
     spool_write_text(&head, sizeof head, text);
 }
 

@@ -76,10 +76,7 @@ static inline void spool_write(void *record, size_t bytes, bool rare) {
 /* Writes a rare record followed by text, stamping it with the time unless it has one. */
 void spool_write_text(void *record, size_t bytes, const char *text);
 
-/* Writes a RECORD_FACT, RECORD_CALL_NAME or RECORD_TIMING. */
-void spool_print(enum record_type type, uint32_t id, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-
-#define spool_fact(...) spool_print(RECORD_FACT, 0, __VA_ARGS__)
+/* Writes "key=value". */
+void spool_fact(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 void spool_write_overhead(enum overhead_kind kind, uint64_t start_ticks, uint64_t own_ticks);

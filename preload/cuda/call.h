@@ -1,8 +1,8 @@
 /* A driver call in progress. */
 #pragma once
 
+#include "preload/core/api.h"
 #include "preload/core/call.h"
-#include "preload/core/once.h"
 #include "preload/cuda/driver.h"
 
 struct cuda_stream {
@@ -37,16 +37,11 @@ struct cuda_call {
     int64_t system_ns;
 };
 
-extern once_state cuda_attached;
-
-bool cuda_attach(void);
+extern struct api cuda_api;
 
 /* False if the call is to go straight through. */
 static inline bool cuda_enter(struct cuda_call *call, uint32_t id, bool per_thread) {
-    if (thread.inside)
-        return false;
-    if (__builtin_expect(!once_is_done(&cuda_attached) || !session_is_recording(), 0) &&
-        !cuda_attach())
+    if (!api_is_traced(&cuda_api))
         return false;
     call_enter(&call->base, id);
     call->per_thread = per_thread;

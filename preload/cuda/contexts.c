@@ -3,9 +3,6 @@
 
 #include "preload/cuda/handles.h"
 
-static _Atomic uint32_t last_context;
-static _Atomic uint32_t last_stream;
-
 static uint64_t pair(uint32_t low, uint32_t high) {
     return (uint64_t)high << 32 | low;
 }
@@ -44,7 +41,7 @@ static struct cuda_context define_context(struct cuda_call *call, CUcontext cont
     call_mark_slow(&call->base);
     if (device >= 0)
         record_device(device);
-    uint32_t id = atomic_fetch_add(&last_context, 1) + 1;
+    uint32_t id = api_new_id(ID_CONTEXT);
     struct handle_owner owner = {.context = id};
     struct cuda_context defined = unpack_context(
         handle_add(HANDLE_CONTEXT, context_key(context), 0, pair(id, (uint32_t)device), owner));
@@ -75,15 +72,8 @@ static uint64_t define_stream(struct cuda_call *call, CUcontext handle, enum han
                               uint64_t key, uint32_t scope) {
     call_mark_slow(&call->base);
     struct cuda_context context = find_context(call, handle);
-    struct record_stream record = {
-        .head = {.type = RECORD_STREAM,
-                 .id = atomic_fetch_add(&last_stream, 1) + 1,
-                 .ticks = clock_now()},
-        .context = context.id,
-        .device = context.device,
-    };
-    spool_write(&record, sizeof record, true);
-    return handle_add(kind, key, scope, pair(record.head.id, context.id),
+    return handle_add(kind, key, scope,
+                      pair(api_define_stream(context.id, context.device), context.id),
                       (struct handle_owner){.context = context.id});
 }
 

@@ -1,6 +1,7 @@
 /* CUPTI is never finalised or unloaded, as either can crash the program. */
 #include "preload/cuda/cupti.h"
 
+#include "preload/core/api.h"
 #include "preload/core/call.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
@@ -57,7 +58,7 @@ static void CUPTIAPI on_driver_call(void *unused, CUpti_CallbackDomain domain, C
     thread.correlation = ((const CUpti_CallbackData *)data)->correlationId;
     if (atomic_load_explicit(&past_last_flush, memory_order_relaxed) &&
         atomic_exchange(&past_last_flush, false) && session_is_recording())
-        spool_print(RECORD_TIMING, TIMING_STOPPED, "the program was exiting");
+        api_note_timing(TIMING_BY_TRACER, TIMING_STOPPED, "the program was exiting");
 }
 
 static void enable_callbacks(void) {
@@ -156,7 +157,8 @@ static void stop_for_another_client(void) {
     if (cupti_is_tracing()) {
         cupti.flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         hand_back();
-        spool_print(RECORD_TIMING, TIMING_STOPPED, "the program's own profiler took over CUPTI");
+        api_note_timing(TIMING_BY_TRACER, TIMING_STOPPED,
+                        "the program's own profiler took over CUPTI");
         atomic_store(&tracing, false);
     }
     pthread_mutex_unlock(&flush_lock);
@@ -211,7 +213,7 @@ static const char *find_obstacle(void) {
 static void begin_tracing(void) {
     const char *obstacle = find_obstacle();
     if (obstacle) {
-        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "%s", obstacle);
+        api_note_timing(TIMING_BY_TRACER, TIMING_UNAVAILABLE, "%s", obstacle);
         return;
     }
     spool_fact("cupti_path=%s", cupti.path);
@@ -220,26 +222,29 @@ static void begin_tracing(void) {
     if (result != CUPTI_SUCCESS) {
         const char *name = "an unknown error";
         cupti.result_string(result, &name);
-        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "%s refused with %s", cupti.path, name);
+        api_note_timing(TIMING_BY_TRACER, TIMING_UNAVAILABLE, "%s refused with %s", cupti.path,
+                        name);
         return;
     }
     atomic_store(&tracing, true);
     if (!start_flusher()) {
         hand_back();
         atomic_store(&tracing, false);
-        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "no thread could be started to flush CUPTI");
+        api_note_timing(TIMING_BY_TRACER, TIMING_UNAVAILABLE,
+                        "no thread could be started to flush CUPTI");
         return;
     }
-    spool_print(RECORD_TIMING, TIMING_FULL, "%s", "");
+    api_note_timing(TIMING_BY_TRACER, TIMING_FULL, "%s", "");
     atexit(on_exit_flush); /* after the driver's and CUPTI's handlers, so that it runs before */
 }
 
 void cupti_record_plan(void) {
     if (config.gpu == GPU_OFF)
-        spool_print(RECORD_TIMING, TIMING_OFF, "ACCSPY_GPU is off");
+        api_note_timing(TIMING_BY_TRACER, TIMING_OFF, "ACCSPY_GPU is off");
     else
-        spool_print(RECORD_TIMING, TIMING_UNAVAILABLE, "%s",
-                    inherited ? "CUPTI does not work after a fork" : "the driver did not start");
+        api_note_timing(TIMING_BY_TRACER, TIMING_UNAVAILABLE, "%s",
+                        inherited ? "CUPTI does not work after a fork"
+                                  : "the driver did not start");
 }
 
 void cupti_start(void) {

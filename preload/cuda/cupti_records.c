@@ -66,7 +66,7 @@ static uint32_t symbol_of(struct reading *reading, const char *name) {
         uint64_t key = hash_text(name);
         uint64_t symbol = handle_get(HANDLE_TRACED_NAME, key, 0);
         if (!symbol)
-            symbol = handle_add(HANDLE_TRACED_NAME, key, 0, cuda_symbol_define(name, 0),
+            symbol = handle_add(HANDLE_TRACED_NAME, key, 0, api_define_symbol(name, 0),
                                 (struct handle_owner){0});
         reading->names[slot].name = name;
         reading->names[slot].symbol = (uint32_t)symbol;
@@ -206,7 +206,7 @@ static void write_faults(const struct reading *reading,
     struct record_span record = {
         .head = {.type = RECORD_SPAN, .id = SPAN_DEVICE_FAULTS, .ticks = reading->ticks},
         .time = time_of(reading, counter->start, counter->end),
-        .faults = (uint32_t)counter->value,
+        .amount = (uint32_t)counter->value,
     };
     if (counter->counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT)
         spool_write(&record, sizeof record, false);

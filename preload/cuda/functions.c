@@ -6,8 +6,6 @@
 #define KNOWN_BIT (UINT64_C(1) << 63)
 #define KERNEL_BIT (UINT64_C(1) << 62)
 
-static _Atomic uint32_t last_symbol;
-
 static struct cuda_symbol recall(const void *handle) {
     uint64_t value = handle_get(HANDLE_SYMBOL, (uintptr_t)handle, 0);
     return (struct cuda_symbol){
@@ -28,15 +26,6 @@ static struct cuda_symbol remember(const void *handle, struct cuda_symbol symbol
     return symbol;
 }
 
-uint32_t cuda_symbol_define(const char *name, uint32_t module) {
-    struct record_symbol record = {
-        .head = {.type = RECORD_SYMBOL, .id = atomic_fetch_add(&last_symbol, 1) + 1},
-        .module = module,
-    };
-    spool_write_text(&record, sizeof record, name);
-    return record.head.id;
-}
-
 static const char *ask_name(const void *handle, bool is_kernel) {
     const char *name;
     bool named = is_kernel ? DRIVER_OK(kernel_name, &name, (CUkernel)handle)
@@ -50,7 +39,7 @@ struct cuda_symbol cuda_symbol_find(struct cuda_call *call, const void *handle) 
     if (symbol.id || !symbol.known)
         return symbol;
     call_mark_slow(&call->base);
-    symbol.id = cuda_symbol_define(ask_name(handle, symbol.is_kernel), symbol.module);
+    symbol.id = api_define_symbol(ask_name(handle, symbol.is_kernel), symbol.module);
     return remember(handle, symbol, cuda_context_current(call).id);
 }
 
@@ -64,7 +53,7 @@ struct cuda_symbol cuda_symbol_discover(struct cuda_call *call, CUfunction handl
         symbol.module = cuda_module_id(module);
     else if (DRIVER_OK(kernel_library, &library, (CUkernel)handle))
         symbol.module = cuda_module_id(library);
-    symbol.id = cuda_symbol_define(ask_name(handle, symbol.is_kernel), symbol.module);
+    symbol.id = api_define_symbol(ask_name(handle, symbol.is_kernel), symbol.module);
     return remember(handle, symbol, context);
 }
 
@@ -151,7 +140,7 @@ static bool note_lookup(struct cuda_call *call, const void *handle, const void *
         return false;
     call_mark_slow(&call->base);
     call->context = cuda_context_current(call).id;
-    symbol.id = cuda_symbol_define(name, symbol.module);
+    symbol.id = api_define_symbol(name, symbol.module);
     call->symbol = remember(handle, symbol, call->context);
     cuda_add_phase(call, is_kernel ? PHASE_FUNCTION_LOOKUP : PHASE_FUNCTION_LOAD, symbol.id,
                    symbol.module);

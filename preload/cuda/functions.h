@@ -6,9 +6,6 @@
 
 enum { SYMBOL_LOADED = 1, SYMBOL_LAUNCHED = 2 };
 
-/* Gives a name an id. The name may be NULL. */
-uint32_t cuda_symbol_define(const char *name, uint32_t module);
-
 /* What is known of a CUfunction or CUkernel. Asks the driver nothing about a strange handle. */
 struct cuda_symbol cuda_symbol_find(struct cuda_call *call, const void *handle);
 

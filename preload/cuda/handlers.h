@@ -1,7 +1,6 @@
 /* Everything that the statements in calls.txt may use. */
 #pragma once
 
-#include "preload/core/lookup.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/copies.h"
 #include "preload/cuda/cupti.h"

@@ -1,19 +1,16 @@
 #include "preload/cuda/init.h"
 
-#include "preload/core/lookup.h"
 #include "preload/cuda/cupti.h"
 #include "preload/cuda/handles.h"
 
 #include <stdlib.h>
 
-once_state cuda_attached;
 struct handle_map cuda_handles = HANDLE_MAP_INIT;
 
 static _Atomic bool driver_started;
-static _Atomic uint64_t calls_missed; /* by threads that gave up waiting for the first */
 
 static void on_fork_in_child(void) {
-    atomic_store(&cuda_attached, ONCE_NEW);
+    atomic_store(&cuda_api.attached, ONCE_NEW);
     handle_map_reset(&cuda_handles);
     cupti_forget();
 }
@@ -36,40 +33,12 @@ static void record_settings(void) {
 }
 
 static void attach(void) {
-    static bool handles_forks;
-    if (!handles_forks)
-        handles_forks = pthread_atfork(NULL, NULL, on_fork_in_child) == 0;
-    if (!session_start())
-        return;
-    uint64_t start_ticks = clock_now();
     driver_bind();
-    for (size_t i = 0; i < hook_count; i++)
-        spool_print(RECORD_CALL_NAME, (uint32_t)i + 1, "%s", hooks[i].family);
     record_settings();
     cupti_record_plan();
-    spool_write_overhead(OVERHEAD_START, start_ticks, clock_now() - start_ticks);
 }
 
-bool cuda_attach(void) {
-    if (!once_is_done(&cuda_attached)) {
-        int saved_errno = errno;
-        thread.inside = true;
-        int cancel_state;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        if (once_begin(&cuda_attached)) {
-            attach();
-            once_finish(&cuda_attached);
-        } else if (!once_is_done(&cuda_attached)) {
-            atomic_fetch_add(&calls_missed, 1);
-        }
-        if (once_is_done(&cuda_attached) && session_is_recording())
-            atomic_fetch_add(&spool->lost_records, atomic_exchange(&calls_missed, 0));
-        pthread_setcancelstate(cancel_state, NULL);
-        thread.inside = false;
-        errno = saved_errno;
-    }
-    return once_is_done(&cuda_attached) && session_is_recording();
-}
+struct api cuda_api = {attach, on_fork_in_child};
 
 /* Every library calls cuInit. Only the calls that began before one had returned waited for it. */
 void cuda_init_begin(struct cuda_call *call) {

@@ -7,14 +7,12 @@
 
 #include <stdlib.h>
 
-static _Atomic uint32_t last_module;
-
 uint32_t cuda_module_id(const void *handle) {
     return (uint32_t)handle_get(HANDLE_MODULE, (uintptr_t)handle, 0);
 }
 
 static uint32_t define_module(struct cuda_call *call, const void *image, const char *path) {
-    uint32_t id = atomic_fetch_add(&last_module, 1) + 1;
+    uint32_t id = api_new_id(ID_MODULE);
     cuda_add_phase(call, PHASE_IMAGE_READ, 0, id);
 
     struct image_facts facts = path ? image_describe_file(path) : image_describe(image);

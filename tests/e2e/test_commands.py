@@ -200,7 +200,11 @@ def test_an_installed_tree_can_be_moved(here, tmp_path):
 def diagnose(here, **settings):
     checks = json.loads(here.accspy("doctor", "--format", "json", **settings).stdout)
     assert here.files() == []
-    return {check["check"]: check for check in checks if check["status"] != "ok"}
+    return {
+        check["check"]: check
+        for check in checks
+        if check["status"] != "ok" and check["check"] != "opencl"
+    }
 
 
 def test_doctor_finds_nothing_wrong(here):

@@ -15,7 +15,8 @@ def host_side(here, kind, *wrapper, **settings):
 def largest(trace):
     return trace.rows(
         "select cause, subject, evidence, max(duration_ns), sum(duration_ns) as ns,"
-        " sum(samples) as samples from cold_costs where iteration = 1 group by 1, 2 order by ns desc"
+        " sum(samples) as samples from cold_costs where iteration = 1"
+        " group by 1, 2 order by ns desc"
     )[0]
 
 

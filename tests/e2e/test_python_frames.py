@@ -35,7 +35,7 @@ def interpreters(request):
     paths = [shutil.which(f"python3.{minor}") for minor in range(8, 20)]
     paths += Path.home().glob(".pyenv/versions/3.*/bin/python")
     paths += glob.glob(request.config.getoption("--pythons"))
-    ask = "import ctypes, sys; print('%d.%d%s' % (*sys.version_info[:2], 't' * ('t' in sys.abiflags)))"
+    ask = "import ctypes, sys; print('%d.%d' % sys.version_info[:2] + sys.abiflags.strip('dm'))"
     found = {}
     for path in filter(None, paths):
         answer = subprocess.run([path, "-c", ask], capture_output=True, text=True)

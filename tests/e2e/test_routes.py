@@ -117,8 +117,10 @@ def symbols(here, *options):
 
 
 def test_the_shim_exports_its_wrappers_and_nothing_else(here):
-    described = re.findall(r"^(\w+) @", (ROOT / "preload/cuda/calls.txt").read_text(), re.M)
     exported = symbols(here, "--defined-only")
+    apis = ["cuda", "opencl"] if "clFinish" in exported else ["cuda"]
+    tables = "".join((ROOT / f"preload/{api}/calls.txt").read_text() for api in apis)
+    described = re.findall(r"^(\w+) [@(]", tables, re.M)
     assert {"__nvJitLinkAddData_12_0", "__nvJitLinkComplete_13_0"} <= exported
     exported = {re.sub(r"^__(nvJitLink\w+?)_1[23]_\d$", r"\1", name) for name in exported}
     others = ["dlsym", "dlopen", "getenv", "InitializeInjectionNvtx2"]

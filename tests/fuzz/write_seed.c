@@ -49,7 +49,8 @@ int main(void) {
     }
     ADD(record_span, RECORD_SPAN, SPAN_JIT_COMPILE, "cache", .time = time, 7);
     ADD(record_span, RECORD_SPAN, SPAN_TRACER_WORK, "", .time = time, 7);
-    ADD(record_span, RECORD_SPAN, SPAN_DEVICE_FAULTS, "", .time = time, .faults = 3);
+    ADD(record_span, RECORD_SPAN, SPAN_DEVICE_FAULTS, "", .time = time, .amount = 3);
+    ADD(record_span, RECORD_SPAN, SPAN_LATE_COMPILE, "", .time = time, .amount = 1);
     ADD(record_script_place, RECORD_SCRIPT_PLACE, 1, "f\napp.py", .line = 3);
     for (uint32_t kind = INTERVAL_RANGE; kind < INTERVAL_KIND_END; kind++) {
         ADD(record_interval, RECORD_BEGIN, kind, "domain\nname", .key = kind, 50);

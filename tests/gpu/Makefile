@@ -2,7 +2,7 @@
 #
 # They need no GPU to build, so ARCH can name another machine's. Those under `optional` need tools
 # that may be missing, and their tests skip without them: NVCC12 is a CUDA 12 nvcc, and ACC_CC a
-# GCC with nvptx offloading.
+# GCC with nvptx offloading. The OpenCL programs need its headers and loader.
 OUT ?= $(abspath ../../build/gpu)
 ARCH ?= native
 NVCC ?= nvcc
@@ -12,13 +12,13 @@ ACC_CC ?= gcc
 TOOLKIT := $(dir $(realpath $(shell command -v $(NVCC))))..
 TOOLKIT12 := $(dir $(shell command -v $(NVCC12)))..
 FLAGS := -O2 -g -arch=$(ARCH)
-VPATH := programs ../../examples ../bench
+VPATH := programs ../../examples ../bench ../opencl/programs
 
 .DELETE_ON_ERROR:
 
 required: $(addprefix $(OUT)/,transpose transpose_shared transpose_per_thread first_launch \
 	first_launch_ptx graph threads always_busy driver_api launch_loop not_cold)
-optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12)
+optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12 transpose_cl cl_tour launch_loop_cl)
 .PHONY: required optional
 
 $(OUT):
@@ -42,6 +42,9 @@ $(OUT)/%_cuda12: %.cu | $(OUT)
 
 $(OUT)/driver_api: driver_api.c | $(OUT)
 	$(CC) -O2 -g -I$(TOOLKIT)/include $< -L$(TOOLKIT)/lib64/stubs -lcuda -o $@
+
+$(OUT)/transpose_cl $(OUT)/cl_tour $(OUT)/launch_loop_cl: $(OUT)/%: %.c | $(OUT)
+	$(CC) -O2 -g -I../.. $< -lOpenCL -o $@
 
 $(OUT)/transpose_acc: transpose_acc.c | $(OUT)
 	$(ACC_CC) -O2 -g -fopenacc -foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_80 \

@@ -14,7 +14,7 @@ import pytest
 
 from support import MS, ROOT, US, Trace
 
-CALLS = {".": "cuCtxSynchronize", "+": "cuMemAlloc", "-": "cuMemFree"}
+CALLS = {".": "wait", "+": "allocate", "-": "release"}
 COPIES = {">": "h2d", "<": "d2h"}
 
 
@@ -39,7 +39,9 @@ def analyse(build, tmp_path):
             db.execute("insert into t_lane (id, process, tid, graph) values (1, 1, 7, 0)")
             for letter in set(program):
                 name = CALLS.get(letter) or COPIES.get(letter) or letter
-                db.execute("insert into t_name values (?, ?)", (ord(letter), name))
+                db.execute(
+                    "insert into t_name values (?, ?, ?)", (ord(letter), name, CALLS.get(letter))
+                )
                 db.execute(
                     "insert into t_kernel (id, process, name) values (?, 1, ?)", (ord(letter), name)
                 )

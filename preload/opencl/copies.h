@@ -1,0 +1,17 @@
+/* Copies and fills. */
+#pragma once
+
+#include "preload/opencl/call.h"
+
+void opencl_copied(struct opencl_call *call, enum copy_direction direction, uint64_t bytes);
+
+/* Of pixels of an image, or with NULL of bytes. */
+uint64_t opencl_region_bytes(cl_mem image, const size_t *region);
+
+/* Shared virtual memory counts as the device's, and the rest of the address space as the host's. */
+void opencl_shared_made(struct opencl_call *call, const void *address, size_t bytes);
+void opencl_shared_forget(cl_uint count, void *const *addresses);
+enum copy_direction opencl_shared_direction(const void *to, const void *from);
+
+/* In a forked child. */
+void opencl_shared_reset(void);

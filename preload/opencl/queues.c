@@ -1,0 +1,191 @@
+#include "preload/opencl/queues.h"
+
+#include "preload/opencl/events.h"
+
+#include <stdlib.h>
+
+enum { FIRST_DEVICE = 100, TEXT_BYTES = 256 }; /* CUDA's devices keep their own numbers, from 0 */
+
+void opencl_context_made(struct opencl_call *call, cl_context context) {
+    call_add_phase(&call->base, PHASE_CONTEXT_CREATE);
+    opencl_set(OPENCL_CONTEXT, (uintptr_t)context, 0, api_new_id(ID_CONTEXT));
+}
+
+static void describe_device(struct opencl_queue *known, cl_device_id device) {
+    static _Atomic int32_t device_count;
+    char platform_name[TEXT_BYTES] = "";
+    cl_platform_id platform;
+    if (OPENCL_ASK(device_info, device, CL_DEVICE_PLATFORM, &platform))
+        (void)OPENCL_ASK(platform_info, platform, CL_PLATFORM_NAME, &platform_name);
+    known->compiles_late = strcmp(platform_name, "Portable Computing Language") == 0;
+
+    known->device = (int32_t)opencl_get(OPENCL_DEVICE, (uintptr_t)device, 0);
+    if (known->device)
+        return;
+    known->device = FIRST_DEVICE + atomic_fetch_add(&device_count, 1);
+    opencl_set(OPENCL_DEVICE, (uintptr_t)device, 0, (uint64_t)known->device);
+    char text[TEXT_BYTES];
+    if (OPENCL_ASK(device_info, device, CL_DEVICE_NAME, &text))
+        spool_fact("device_%d=%s", known->device, text);
+    if (OPENCL_ASK(device_info, device, CL_DRIVER_VERSION, &text))
+        spool_fact("platform_%d=%s %s", known->device, platform_name, text);
+}
+
+/* An entry outlives its queue, as events may. It is used again when the handle is. */
+static struct opencl_queue *define(struct opencl_call *call, cl_command_queue queue) {
+    call_mark_slow(&call->base);
+    struct opencl_queue *known = (struct opencl_queue *)opencl_queue_find(queue);
+    if (known) {
+        struct record_head end = {
+            .type = RECORD_STREAM_END, .id = known->stream, .ticks = clock_now()};
+        spool_write(&end, sizeof end, false);
+    } else if (!(known = malloc(sizeof *known))) {
+        return NULL;
+    }
+    *known = (struct opencl_queue){.device = -1};
+    cl_context context;
+    cl_device_id device;
+    cl_command_queue_properties flags;
+    if (OPENCL_ASK(queue_info, queue, CL_QUEUE_CONTEXT, &context))
+        known->context = (uint32_t)opencl_get(OPENCL_CONTEXT, (uintptr_t)context, 0);
+    if (OPENCL_ASK(queue_info, queue, CL_QUEUE_DEVICE, &device))
+        describe_device(known, device);
+    known->is_timed = config.gpu != GPU_OFF &&
+                      OPENCL_ASK(queue_info, queue, CL_QUEUE_PROPERTIES, &flags) &&
+                      flags & CL_QUEUE_PROFILING_ENABLE;
+    known->stream = api_define_stream(known->context, known->device);
+    opencl_set(OPENCL_QUEUE, (uintptr_t)queue, 0, (uintptr_t)known);
+    return known;
+}
+
+const struct opencl_queue *opencl_queue_discover(struct opencl_call *call, cl_command_queue queue) {
+    const struct opencl_queue *known = opencl_queue_find(queue);
+    return known ? known : define(call, queue);
+}
+
+static bool wants_profiling(cl_command_queue_properties flags) {
+    return config.gpu != GPU_OFF && opencl.is_whole &&
+           !(flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE));
+}
+
+/* A queue that was made unseen must not inherit the secrets of one that had its handle. */
+static cl_command_queue pass_on(cl_command_queue queue) {
+    if (opencl_queue_find(queue))
+        opencl_set(OPENCL_QUEUE, (uintptr_t)queue, 0, 0);
+    return queue;
+}
+
+static struct opencl_queue *finish(struct opencl_call *call, cl_command_queue queue, bool hides,
+                                   cl_int status, cl_int *error) {
+    call_stop(&call->base);
+    struct opencl_queue *known = queue ? define(call, queue) : NULL;
+    if (known)
+        known->hides_profiling = hides;
+    if (error)
+        *error = status;
+    opencl_leave(call, status, false);
+    return known;
+}
+
+/* If a queue with profiling is refused, the program gets the answer to what it asked for. */
+cl_command_queue opencl_make_queue(__typeof__(clCreateCommandQueue) *real, uint32_t id,
+                                   cl_context context, cl_device_id device,
+                                   cl_command_queue_properties flags, cl_int *error) {
+    struct opencl_call call;
+    if (!opencl_enter(&call, id, false))
+        return pass_on(real(context, device, flags, error));
+    cl_int status = CL_SUCCESS;
+    call_start(&call.base);
+    cl_command_queue timed = wants_profiling(flags)
+                                 ? real(context, device, flags | CL_QUEUE_PROFILING_ENABLE, &status)
+                                 : NULL;
+    cl_command_queue queue = timed ? timed : real(context, device, flags, &status);
+    finish(&call, queue, timed, status, error);
+    return queue;
+}
+
+/* Returns the length of the list as it was given, with its final 0, or -1 to leave it alone. */
+static int add_profiling(const cl_queue_properties *given,
+                         cl_queue_properties changed[QUEUE_PROPERTIES_MAX + 2]) {
+    int count = 0;
+    int flags_at = -1;
+    for (; given && given[count]; count += 2) {
+        if (count + 2 >= QUEUE_PROPERTIES_MAX)
+            return -1;
+        changed[count] = given[count];
+        changed[count + 1] = given[count + 1];
+        flags_at = given[count] == CL_QUEUE_PROPERTIES ? count + 1 : flags_at;
+    }
+    memset(changed + count, 0, 3 * sizeof *changed);
+    if (flags_at < 0) {
+        changed[count] = CL_QUEUE_PROPERTIES;
+        flags_at = count + 1;
+    }
+    if (!wants_profiling(changed[flags_at]))
+        return -1;
+    changed[flags_at] |= CL_QUEUE_PROFILING_ENABLE;
+    return given ? count + 1 : 0;
+}
+
+cl_command_queue opencl_make_queue_with(__typeof__(clCreateCommandQueueWithProperties) *real,
+                                        uint32_t id, cl_context context, cl_device_id device,
+                                        const cl_queue_properties *properties, cl_int *error) {
+    struct opencl_call call;
+    if (!opencl_enter(&call, id, false))
+        return pass_on(real(context, device, properties, error));
+    cl_queue_properties changed[QUEUE_PROPERTIES_MAX + 2];
+    int count = add_profiling(properties, changed);
+    cl_int status = CL_SUCCESS;
+    call_start(&call.base);
+    cl_command_queue timed = count >= 0 ? real(context, device, changed, &status) : NULL;
+    cl_command_queue queue = timed ? timed : real(context, device, properties, &status);
+    struct opencl_queue *known = finish(&call, queue, timed, status, error);
+    if (known && timed) {
+        known->has_list = true;
+        known->property_count = (size_t)count;
+        if (count)
+            memcpy(known->properties, properties, (size_t)count * sizeof *properties);
+    }
+    return queue;
+}
+
+static cl_int answer_with_list(const struct opencl_queue *known, size_t room, void *value,
+                               size_t *bytes) {
+    size_t needed = known->property_count * sizeof *known->properties;
+    if (value && room < needed)
+        return CL_INVALID_VALUE;
+    if (value)
+        memcpy(value, known->properties, needed);
+    if (bytes)
+        *bytes = needed;
+    return CL_SUCCESS;
+}
+
+cl_int opencl_queue_info(__typeof__(clGetCommandQueueInfo) *real, cl_command_queue queue,
+                         cl_command_queue_info name, size_t room, void *value, size_t *bytes) {
+    opencl_events_before_count(name == CL_QUEUE_REFERENCE_COUNT);
+    const struct opencl_queue *known = opencl_queue_find(queue);
+    if (!known || !known->hides_profiling)
+        return real(queue, name, room, value, bytes);
+    size_t length;
+    if (name == CL_QUEUE_PROPERTIES_ARRAY && known->has_list &&
+        real(queue, name, 0, NULL, &length) == CL_SUCCESS)
+        return answer_with_list(known, room, value, bytes);
+    cl_int status = real(queue, name, room, value, bytes);
+    if (status == CL_SUCCESS && value && name == CL_QUEUE_PROPERTIES) {
+        cl_command_queue_properties flags;
+        memcpy(&flags, value, sizeof flags);
+        flags &= ~(cl_command_queue_properties)CL_QUEUE_PROFILING_ENABLE;
+        memcpy(value, &flags, sizeof flags);
+    }
+    return status;
+}
+
+bool opencl_hides_profiling_of(cl_event event) {
+    cl_command_queue queue;
+    const struct opencl_queue *known =
+        event && OPENCL_ASK(event_info, event, CL_EVENT_COMMAND_QUEUE, &queue)
+            ? opencl_queue_find(queue)
+            : NULL;
+    return known && known->hides_profiling;
+}

@@ -1,0 +1,46 @@
+/* launch_loop_cl COUNT: launches an empty kernel in bursts of 500, every other one with an event
+ * that it drops at once. Prints the time for a launch, and what is left over afterwards. */
+#include "tests/opencl/programs/common.h"
+
+#include <malloc.h>
+#include <time.h>
+
+enum { BURST = 500 };
+
+static double now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static void burst(cl_command_queue queue, cl_kernel kernel) {
+    for (int i = 0; i < BURST; i++) {
+        cl_event event;
+        CHECK(launch(queue, kernel, NULL, i % 2 ? &event : NULL));
+        if (i % 2)
+            CHECK(clReleaseEvent(event));
+    }
+    CHECK(clFinish(queue));
+}
+
+int main(int count, char **arguments) {
+    long launches = count > 1 ? strtol(arguments[1], NULL, 10) : 100000;
+    start();
+    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem buffer = clCreateBuffer(context, 0, 4096, NULL, NULL);
+    cl_kernel kernel = make_kernel(program, "nothing", &buffer);
+    burst(queue, kernel);
+
+    size_t heap_bytes = mallinfo2().uordblks;
+    double start_ns = now_ns();
+    for (long done = BURST; done < launches; done += BURST)
+        burst(queue, kernel);
+    double each_ns = (now_ns() - start_ns) / (double)(launches - BURST);
+
+    cl_uint references;
+    CHECK(clGetCommandQueueInfo(queue, CL_QUEUE_REFERENCE_COUNT, sizeof references, &references,
+                                NULL));
+    printf("{\"launch_ns\": %.0f, \"heap_growth\": %ld, \"queue_references\": %u}\n", each_ns,
+           (long)(mallinfo2().uordblks - heap_bytes), references);
+    return 0;
+}
