@@ -82,7 +82,8 @@ bool role_depends_on(const char *callee) {
 }
 
 bool role_is_generated(const char *file, const char *outermost_file) {
-    return file && outermost_file && strcmp(file, "<string>") == 0 &&
+    static const char *const prompts[] = {"<stdin>", "<*python-input-*>", NULL};
+    return file && outermost_file && file[0] == '<' && !matches_any(file, prompts) &&
            strcmp(file, outermost_file) != 0;
 }
 

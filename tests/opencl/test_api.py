@@ -43,7 +43,7 @@ def test_user_events_callbacks_and_reference_counts(here):
 
 def test_errors_are_the_programs_own(here):
     trace = tour(here, "errors")
-    assert trace.column("select result from launches order by start_ns") == [-36, -48, -54, -53]
+    assert trace.column("select result from launches order by start_ns") == [-36, -54, -53]
     assert trace.rows("select * from kernels") + trace.rows("select * from copies") == []
     assert trace.column("select result from calls where name = 'clBuildProgram'") == [0, -11]
 

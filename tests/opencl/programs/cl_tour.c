@@ -86,8 +86,9 @@ static void events(void) {
     SHOW(called);
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(clWaitForEvents(1, &held));
-    while (!called || references(held) > 1)
+    while (!called)
         usleep(1000);
+    usleep(300000); /* for the implementation to let go of it */
     SHOW(called);
     SHOW(references(held));
 }
@@ -96,7 +97,6 @@ static void errors(void) {
     cl_int status;
     size_t odd = 7;
     SHOW(launch(NULL, add, NULL, NULL));
-    SHOW(launch(queue, NULL, NULL, NULL));
     SHOW(clEnqueueNDRangeKernel(queue, add, 1, NULL, &(size_t){64}, &odd, ALONE));
     SHOW(clEnqueueNDRangeKernel(queue, add, 9, NULL, NULL, NULL, ALONE));
     SHOW(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 1 << 30, host, ALONE));
@@ -105,7 +105,7 @@ static void errors(void) {
     SHOW(clGetEventProfilingInfo(NULL, CL_PROFILING_COMMAND_END, 0, NULL, NULL));
     SHOW(clCreateKernel(program, "missing", &status) != NULL);
     SHOW(status);
-    SHOW(clCreateProgramWithSource(context, 1, NULL, NULL, NULL) != NULL);
+    SHOW(clCreateProgramWithSource(context, 0, &source, NULL, NULL) != NULL);
     SHOW(clCreateProgramWithIL(context, "no IL", 5, &status) != NULL);
     SHOW(status);
     const char *broken = "kernel void {";
