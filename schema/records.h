@@ -234,6 +234,8 @@ struct record_copy {
     struct copy_shape shape;
 };
 
+#define RESULT_UNKNOWN INT32_MIN /* it failed, and gave no code */
+
 enum { CALL_HAS_BYTES = 1, CALL_CAPTURED = 2, CALL_BATCH = 4 };
 
 /* `id` is the call. With a correlation it started work that only the device records describe. */

@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Time a launch of an empty OpenCL kernel, bare and under accspy, on the first platform."""
+"""Time a launch of an empty OpenCL kernel, bare and under accspy, on the first platform.
+
+"profiled" is the bare program with profiling and an event for each launch, whose times it never
+reads: the least that device times can cost.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,8 @@ LAUNCHES = 100_000
 
 def measure(mode: str, program: Path, build: Path) -> float:
     command = [str(program), str(LAUNCHES)]
-    if mode == "bare":
+    if mode in ("bare", "profiled"):
+        command += [mode] * (mode == "profiled")
         output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         return float(json.loads(output)["launch_ns"])
     with tempfile.TemporaryDirectory() as scratch:
@@ -36,7 +41,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=9)
     options = parser.parse_args()
     program = options.program or options.build / "tests/opencl/launch_loop_cl"
-    times: dict[str, list[float]] = {"bare": [], "off": [], "full": []}
+    times: dict[str, list[float]] = {"bare": [], "profiled": [], "off": [], "full": []}
     for _ in range(options.runs):
         for mode in random.sample(list(times), len(times)):
             times[mode].append(measure(mode, program, options.build) / 1e3)

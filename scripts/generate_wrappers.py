@@ -36,7 +36,7 @@ def status_of(call: Call) -> str:
         return "result"
     if "error" in call.names:
         return "*error"
-    return "0" if call.result_type == "void" else f"result ? 0 : {call.library.absent_result}"
+    return "0" if call.result_type == "void" else "result ? 0 : RESULT_UNKNOWN"
 
 
 def write_body(call: Call) -> str:

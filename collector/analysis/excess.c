@@ -211,10 +211,8 @@ static bool does_same_work(struct analysis *analysis, const struct pass *pass,
         ptrdiff_t match = matches[i - pass->first];
         if (!event_is_work(event) || event->class == OP_WAIT)
             continue;
-        if (match != UNMATCHED && event->size != analysis->events[match].size)
-            extra++;
-        else if (match == UNMATCHED && event->class == OP_KERNEL && !is_explained(analysis, event))
-            extra++;
+        extra += match != UNMATCHED ? event->size != analysis->events[match].size
+                                    : event->class == OP_KERNEL && !is_explained(analysis, event);
         work++;
     }
     return extra * 2 < work || extra == 0;

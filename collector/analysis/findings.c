@@ -107,6 +107,7 @@ static void add_cost(struct grouping *grouping, const struct cost *cost) {
     finding->amount += cost->amount;
     finding->samples += max_ns(cost->samples, 0);
     finding->in_pass |= cost->pass != 0;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements are pointers
     *ARRAY_APPEND(finding->costs, finding->cost_count) = cost;
 }
 

@@ -183,7 +183,7 @@ static void name_piece(struct analysis *analysis, struct piece *piece) {
         piece->look = look = names_code(look) ? look : compiler;
         piece->is_helper = look->tid != compiler->tid;
         piece->tid = compiler->tid;
-    } else if (look_is(look, "compiler") && !cost_is(work, "runtime_compile")) {
+    } else if (look && look_is(look, "compiler") && !cost_is(work, "runtime_compile")) {
         *work = (struct cost){"runtime_compile", "kernel", look->detail};
     } else if (!names_code(look)) {
         *work = (struct cost){"unexplained"};

@@ -209,7 +209,7 @@ static size_t find_lead(const struct sequence *sequence, const struct candidate 
            event_at(sequence, last + tail)->key == event_at(sequence, model + tail)->key)
         tail++;
     size_t lead = longest_lead(sequence, loop);
-    bool ends_on_wait = !event_at(sequence, model + tail % period)->waits;
+    bool ends_on_wait = !event_at(sequence, (tail < period ? model + tail : model))->waits;
     if (sequence->analysis->horizon_ns == INT64_MAX && period - tail <= lead && ends_on_wait)
         return period - tail;
 
@@ -278,8 +278,20 @@ static size_t *cut_before_anchors(const struct sequence *sequence, const struct 
     return cuts;
 }
 
-/* Frees and timers go with the work before them, and other calls with the work after. The first
- * pass takes such calls only as far as the second has them too. */
+/* The first pass takes the calls before its work only as far as the second has them too. */
+static void take_leading_calls(struct sequence *sequence, const size_t *cuts) {
+    const struct event *events = sequence->analysis->events;
+    struct pass *first = sequence->analysis->loop.passes;
+    size_t floor = cuts[0] ? sequence->events[cuts[0] - 1] + 1 : 0;
+    for (size_t model = sequence->events[cuts[1]]; model-- > first[1].first;)
+        for (size_t at = first->first; at-- > floor;)
+            if (events[at].key == events[model].key) {
+                first->first = at;
+                break;
+            }
+}
+
+/* Frees and timers go with the work before them, and other calls with the work after. */
 static void make_passes(struct sequence *sequence, const size_t *cuts, size_t cut_count) {
     struct analysis *analysis = sequence->analysis;
     struct loop *loop = &analysis->loop;
@@ -296,16 +308,8 @@ static void make_passes(struct sequence *sequence, const size_t *cuts, size_t cu
             pass.end++;
         *ARRAY_APPEND(loop->passes, loop->count) = pass;
     }
-    if (loop->count > 1) {
-        struct pass *first = &loop->passes[0];
-        size_t floor = cuts[0] ? sequence->events[cuts[0] - 1] + 1 : 0;
-        for (size_t model = sequence->events[cuts[1]]; model-- > loop->passes[1].first;)
-            for (size_t at = first->first; at-- > floor;)
-                if (events[at].key == events[model].key) {
-                    first->first = at;
-                    break;
-                }
-    }
+    if (loop->count > 1)
+        take_leading_calls(sequence, cuts);
     for (size_t i = 0; i < loop->count; i++) {
         struct pass *pass = &loop->passes[i];
         pass->start_ns = events[pass->first].start_ns;

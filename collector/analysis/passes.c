@@ -34,7 +34,7 @@ static void mark_tuning_threads(struct analysis *analysis) {
 
 /* A tuner's trials are a loop too, and must not pass for the program's. Only some calls have
  * stacks, so those between two that were tuning are taken to be. */
-static void mark_trials(struct analysis *analysis) {
+static struct spans find_tuning(struct analysis *analysis) {
     struct spans tuning = {0};
     const struct look *last = NULL;
     for (size_t i = 0; i < analysis->look_count; i++) {
@@ -59,6 +59,11 @@ static void mark_trials(struct analysis *analysis) {
         }
         open = is_tuning ? event : NULL;
     }
+    return tuning;
+}
+
+static void mark_trials(struct analysis *analysis) {
+    struct spans tuning = find_tuning(analysis);
     for (size_t i = 0; tuning.count && i < analysis->event_count; i++) {
         struct event *event = &analysis->events[i];
         event->is_trial = event->stack != UNKNOWN
@@ -227,7 +232,7 @@ void passes_find(struct analysis *analysis) {
         *loop = (struct loop){0};
         launches = loop_from_sequence(analysis);
     }
-    if (loop->count < 2) {
+    if (loop->count < 2 || !analysis->events) {
         loop->count = 0;
         return;
     }

@@ -8,6 +8,7 @@
 enum { LAUNCHES_SEARCHED = 1024, WAIT_TO_REST = 4, HABIT_WAITS = 3 };
 
 #define SHORTEST_BLOCK_NS MS_NS
+#define SHORTEST_LATE_NS (5 * MS_NS)
 
 /* Rows are stored nearly in order of time, and have no index on it. */
 static int64_t launch_row_at(struct db *db, int64_t ns) {
@@ -67,6 +68,22 @@ static void split_blocked(struct analysis *analysis, size_t index) {
               load.subject, figure_time(analysis->costs[index].end_ns - load.end_ns).text);
 }
 
+/* A kernel that started late may have been waiting for the device. Only the time after every other
+ * kernel had ended can be put down to its compiler. */
+static void trim_late_start(struct db *db, struct cost *cost) {
+    int64_t last = launch_row_at(db, cost->end_ns);
+    int64_t free_ns =
+        db_value(db,
+                 "SELECT max(start_ns + gpu_delay_ns + gpu_ns) FROM t_launch WHERE id BETWEEN ? "
+                 "AND ? AND start_ns + gpu_delay_ns < ?",
+                 INTS(last - LAUNCHES_SEARCHED, last + LAUNCHES_SEARCHED, cost->end_ns - US_NS));
+    if (free_ns <= cost->start_ns)
+        return;
+    cost->start_ns = min_ns(free_ns, cost->end_ns);
+    cost->duration_ns =
+        cost->end_ns - cost->start_ns < SHORTEST_LATE_NS ? 0 : cost->end_ns - cost->start_ns;
+}
+
 /* With no device times, all that is known is whether any launch had not been waited for. */
 static void admit_doubt(struct analysis *analysis, struct cost *load) {
     size_t own = timeline_find(analysis, load->start_ns + 1);
@@ -82,9 +99,11 @@ static void admit_doubt(struct analysis *analysis, struct cost *load) {
 void waits_explain_blocked(struct analysis *analysis) {
     for (size_t i = 0, count = analysis->cost_count; i < count; i++) {
         const struct cost *cost = &analysis->costs[i];
-        if (cost->duration_ns >= SHORTEST_BLOCK_NS &&
-            (cost_is(cost, "module_load") || cost_is(cost, "function_load") ||
-             cost_is(cost, "unexplained") || cost_is(cost, "local_memory_resize"))) {
+        if (cost->tid == UNKNOWN && cost->kernel != UNKNOWN)
+            trim_late_start(analysis->db, &analysis->costs[i]);
+        else if (cost->duration_ns >= SHORTEST_BLOCK_NS &&
+                 (cost_is(cost, "module_load") || cost_is(cost, "function_load") ||
+                  cost_is(cost, "unexplained") || cost_is(cost, "local_memory_resize"))) {
             if (analysis->jit_traced)
                 split_blocked(analysis, i);
             else

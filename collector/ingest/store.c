@@ -149,7 +149,8 @@ void store_op(struct store *store, struct op *op) {
     else
         op->row =
             batch_add(batch, INTS(lane, op->start_ns, op->host_ns, stack, id_or_unknown(op->name),
-                                  op->bytes, (op->flags & CALL_CAPTURED) != 0, op->result));
+                                  op->bytes, (op->flags & CALL_CAPTURED) != 0,
+                                  op->result == RESULT_UNKNOWN ? UNKNOWN : op->result));
 }
 
 void store_revise(struct store *store, const struct op *op, const struct op *before) {

@@ -163,7 +163,9 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
                           uint64_t stack_top, struct sample *sample, int64_t now_ns) {
     struct task_wait wait;
     task_read_wait(&followed->task, &wait);
-    if (memcmp(&wait, &followed->last_wait, sizeof wait) != 0) {
+    if (wait.stack_pointer != followed->last_wait.stack_pointer ||
+        wait.instruction != followed->last_wait.instruction ||
+        strcmp(wait.where, followed->last_wait.where) != 0) {
         struct snapshot *snapshot = &sampler->snapshot;
         snapshot->instruction = wait.instruction;
         snapshot->stack_pointer = wait.stack_pointer;

@@ -162,7 +162,7 @@ static nvtxRangeId_t start(size_t domain, struct message message) {
 static const char *keep_string(struct message message) {
     static struct handle_map kept = HANDLE_MAP_INIT;
     static _Atomic pid_t kept_by; /* a forked child may have inherited the map's lock */
-    char text[TEXT_BYTES];
+    char text[TEXT_BYTES] = "";
     spell(text, text + sizeof text, message);
     int saved_errno = errno;
     pid_t nobody = 0;

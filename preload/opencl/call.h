@@ -4,6 +4,7 @@
 #include "preload/core/api.h"
 #include "preload/core/call.h"
 #include "preload/core/handle_map.h"
+#include "preload/core/lookup.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -19,6 +20,7 @@
     X(platform_info, clGetPlatformInfo)                                                            \
     X(queue_info, clGetCommandQueueInfo)                                                           \
     X(release_event, clReleaseEvent)                                                               \
+    X(release_queue, clReleaseCommandQueue)                                                        \
     X(retain_event, clRetainEvent)
 
 struct opencl {
@@ -45,6 +47,9 @@ enum opencl_handle {
     OPENCL_KERNEL,   /* its module's id times 2^32, plus its symbol's */
     OPENCL_NAME,     /* the hash of a kernel's name, for a module: the same */
     OPENCL_VARIANT,  /* a hash of what a kernel may be compiled for, for a symbol: 1 */
+    OPENCL_VARIANTS, /* a symbol: how many of those */
+    OPENCL_BUILT,    /* a module: 1 */
+    OPENCL_WATCHED,  /* a context's id: 1 if it has a destructor callback, 2 once it was released */
     OPENCL_LAUNCHED, /* a symbol, for a context: 1 */
 };
 
@@ -72,8 +77,13 @@ struct opencl_call {
 /* False if the call is to go straight through. */
 static inline bool opencl_enter(struct opencl_call *call, uint32_t id, bool unused) {
     (void)unused;
-    if (!api_is_traced(&opencl_api))
+    if (!api_is_traced(&opencl_api)) {
+        /* From a callback of the program's, inside another call. */
+        if (thread.inside && hooks[id - 1].flags & HOOK_STARTS_DEVICE_WORK &&
+            session_is_recording())
+            atomic_fetch_add(&spool->lost_records, 1);
         return false;
+    }
     call_enter(&call->base, id);
     call->flags = 0;
     call->bytes = 0;

@@ -1,10 +1,13 @@
 #include "preload/opencl/events.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 enum {
     HELD_MAX = 1 << 18,
+    TRIES_MAX = 10000,
+    HELD_UNASKED = 1024, /* asking about an unfinished command may flush its queue */
     LOOKS_AT_A_LAUNCH = 2,
     MISSES_AT_A_WAIT = 16,
     MISSES_BEFORE_PASSING =
@@ -23,6 +26,7 @@ static struct timed_command *ring;
 static size_t oldest;
 static _Atomic size_t held;
 static _Atomic bool collecting;
+static _Atomic bool has_untimed_work;
 static unsigned misses;
 static cl_ulong last_end_ns;
 
@@ -39,7 +43,8 @@ static void write_late_build(const struct timed_command *command, cl_ulong queue
     if (!OPENCL_ASK(event_times, command->event, CL_PROFILING_COMMAND_SUBMIT, &ready_ns))
         return;
     ready_ns = last_end_ns > ready_ns && last_end_ns <= start_ns ? last_end_ns : ready_ns;
-    if (ready_ns < queued_ns || ready_ns + SHORTEST_LOAD_NS > start_ns)
+    if (ready_ns < queued_ns || has_untimed_work ||
+        ready_ns + (command->may_load ? SHORTEST_LOAD_NS : SHORTEST_COMPILE_NS) > start_ns)
         return;
     struct record_span record = {
         .head = {.type = RECORD_SPAN,
@@ -124,6 +129,32 @@ void opencl_events_collect(void) {
     collect(SIZE_MAX, MISSES_AT_A_WAIT, true);
 }
 
+/* The thread that has it may be this one, in a callback, so the wait is bounded. */
+static bool take_turn(void) {
+    for (int tries = 0; tries < TRIES_MAX; tries++) {
+        if (!atomic_exchange(&collecting, true))
+            return true;
+        sched_yield();
+    }
+    return false;
+}
+
+void opencl_events_let_go(uint32_t context) {
+    if (!held || !take_turn())
+        return;
+    for (size_t left = held; left > 0; left--) {
+        struct timed_command command = ring[oldest];
+        take_oldest(command.context != context);
+        if (command.context == context)
+            opencl.release_event(command.event);
+    }
+    atomic_store(&collecting, false);
+}
+
+void opencl_note_untimed_work(void) {
+    has_untimed_work = true;
+}
+
 static void collect_outside_a_call(size_t most_misses) {
     if (thread.inside || !session_is_recording())
         return;
@@ -162,7 +193,8 @@ cl_event *opencl_work_begin(struct opencl_call *call, cl_command_queue queue, cl
     const struct opencl_queue *known = opencl_queue_find(queue);
     call->queue = queue;
     call->own_event = NULL;
-    bool is_timed = known && known->is_timed && held < HELD_MAX - SPOOL_CHUNKS_MAX &&
+    bool is_timed = known && known->is_timed && opencl_get(OPENCL_WATCHED, known->context, 0) < 2 &&
+                    held < HELD_MAX - SPOOL_CHUNKS_MAX &&
                     (__atomic_load_n(&ring, __ATOMIC_ACQUIRE) || open_ring());
     call->event = !is_timed ? NULL : event ? event : &call->own_event;
     return is_timed ? call->event : event;
@@ -187,6 +219,8 @@ void opencl_work_done(struct opencl_call *call, struct record_op *op, size_t byt
     if (command.event && command.event != call->own_event &&
         opencl.retain_event(command.event) != CL_SUCCESS)
         command.event = NULL;
+    if (!command.event && config.gpu != GPU_OFF)
+        opencl_note_untimed_work();
     op->stream = known ? known->stream : 0;
     op->correlation =
         command.event ? FIRST_CORRELATION | atomic_fetch_add(&last_correlation, 1) : 0;
@@ -195,15 +229,16 @@ void opencl_work_done(struct opencl_call *call, struct record_op *op, size_t byt
         command.ticks = op->head.ticks;
         command.call_ns = (int64_t)((double)(op->head.ticks - call->base.start_ticks) * 1e6 /
                                     (double)clock_ticks_per_ms);
+        command.context = known ? known->context : 0;
         command.correlation = op->correlation;
         command.device = known ? known->device : -1;
         if (!hold(&command))
             opencl.release_event(command.event);
     }
-    if (command.is_kernel)
-        collect(LOOKS_AT_A_LAUNCH, 1, false);
-    else /* it may have been a blocking one */
+    if (!command.is_kernel) /* it may have been a blocking one */
         collect(SIZE_MAX, 1, false);
+    else if (held > HELD_UNASKED)
+        collect(LOOKS_AT_A_LAUNCH, 1, false);
 }
 
 static bool is_held(cl_event event) {
@@ -217,18 +252,24 @@ static bool is_held(cl_event event) {
 
 cl_int opencl_event_info(__typeof__(clGetEventInfo) *real, cl_event event, cl_event_info name,
                          size_t room, void *value, size_t *bytes) {
+    if (name != CL_EVENT_REFERENCE_COUNT)
+        return real(event, name, room, value, bytes);
+    bool has_turn = take_turn();
     cl_int status = real(event, name, room, value, bytes);
-    if (status == CL_SUCCESS && value && name == CL_EVENT_REFERENCE_COUNT && is_held(event)) {
+    if (status == CL_SUCCESS && value && is_held(event)) {
         cl_uint count;
         memcpy(&count, value, sizeof count);
         count--;
         memcpy(value, &count, sizeof count);
     }
+    if (has_turn)
+        atomic_store(&collecting, false);
     return status;
 }
 
 void opencl_events_forget(void) {
     pthread_mutex_init(&lock, NULL);
-    oldest = held = 0;
+    oldest = 0;
+    held = 0;
     collecting = false;
 }

@@ -10,9 +10,11 @@ struct timed_command {
     int64_t call_ns; /* from when the call began until then */
     uint32_t correlation;
     int32_t device;
+    uint32_t context;
     uint32_t symbol;
     bool is_kernel;
     bool may_compile; /* between the device's taking it and its start */
+    bool may_load;
     union {
         struct launch_shape launch;
         struct copy_shape copy;
@@ -29,7 +31,15 @@ void opencl_work_done(struct opencl_call *call, struct record_op *op, size_t byt
 /* Writes the times of those that are complete, and lets their events go. */
 void opencl_events_collect(void);
 
-/* The same if `is_count`, outside a traced call: our events add to other objects' counts. */
+/* Releases the context's events, finished or not. */
+void opencl_events_let_go(uint32_t context);
+
+/* The device has work whose times we won't know, so a kernel's late start may be a wait for that.
+ */
+void opencl_note_untimed_work(void);
+
+/* The same as opencl_events_collect if `is_count`, outside a traced call: our events add to other
+ * objects' counts. */
 void opencl_events_before_count(bool is_count);
 
 cl_int opencl_event_info(__typeof__(clGetEventInfo) *real, cl_event event, cl_event_info name,

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* PoCL compiles a kernel for each group size, and apart for an offset and for a grid this wide. */
-enum { WIDE_GRID = 65535 };
+enum { WIDE_GRID = 65535, VARIANTS_MAX = 256 };
 
 static uint32_t define_module(cl_program program, enum image_kind kind, const void *image,
                               size_t bytes) {
@@ -37,12 +37,17 @@ void opencl_source_read(struct opencl_call *call, cl_program program, cl_uint co
     opencl_program_made(call, program, IMAGE_SOURCE, count ? texts[0] : NULL, bytes);
 }
 
-/* A build that finds errors in the source took its time too. */
+/* A build that finds errors in the source took its time too. A program that is built again has new
+ * code, and so is a new module. */
 void opencl_built(struct opencl_call *call, cl_int status, cl_program program) {
-    if (status == CL_SUCCESS || status == CL_BUILD_PROGRAM_FAILURE ||
-        status == CL_COMPILE_PROGRAM_FAILURE || status == CL_LINK_PROGRAM_FAILURE)
-        call_add_phase(&call->base, PHASE_BUILD)->module =
-            (uint32_t)opencl_get(OPENCL_PROGRAM, (uintptr_t)program, 0);
+    if (status != CL_SUCCESS && status != CL_BUILD_PROGRAM_FAILURE &&
+        status != CL_COMPILE_PROGRAM_FAILURE && status != CL_LINK_PROGRAM_FAILURE)
+        return;
+    struct record_phase *phase = call_add_phase(&call->base, PHASE_BUILD);
+    phase->module = (uint32_t)opencl_get(OPENCL_PROGRAM, (uintptr_t)program, 0);
+    if (opencl_get(OPENCL_BUILT, phase->module, 0))
+        phase->module = define_module(program, IMAGE_UNKNOWN, NULL, 0);
+    opencl_set(OPENCL_BUILT, phase->module, 0, 1);
 }
 
 void opencl_linked(struct opencl_call *call, cl_int status, cl_program program) {
@@ -117,8 +122,8 @@ static struct launch_shape shape_of(struct work_size size) {
     return shape;
 }
 
-static bool is_new_variant(uint32_t symbol, struct work_size size) {
-    uint64_t hash = 1;
+static bool is_new_variant(uint32_t symbol, int32_t device, struct work_size size) {
+    uint64_t hash = (uint32_t)device;
     for (cl_uint i = 0; i < size.dimensions && size.global; i++) {
         hash = hash * 1000003 + (size.local ? size.local[i] : size.global[i]);
         hash = hash * 4 + (size.global[i] >= WIDE_GRID ? 2U : 0U) + (size.offset && size.offset[i]);
@@ -126,6 +131,10 @@ static bool is_new_variant(uint32_t symbol, struct work_size size) {
     hash = hash ? hash : 1;
     if (opencl_get(OPENCL_VARIANT, hash, symbol))
         return false;
+    uint64_t count = opencl_get(OPENCL_VARIANTS, symbol, 0);
+    if (count >= VARIANTS_MAX)
+        return false;
+    opencl_set(OPENCL_VARIANTS, symbol, 0, count + 1);
     opencl_set(OPENCL_VARIANT, hash, symbol, 1);
     return true;
 }
@@ -153,7 +162,8 @@ void opencl_launched(struct opencl_call *call, cl_int status, cl_kernel kernel,
         opencl_set(OPENCL_LAUNCHED, symbol, context, 1);
         add_phase(call, PHASE_FIRST_LAUNCH, identity);
     }
-    bool may_compile = symbol && queue && queue->compiles_late && is_new_variant(symbol, size);
+    bool may_compile =
+        symbol && queue && queue->compiles_late && is_new_variant(symbol, queue->device, size);
     if (may_compile)
         call_mark_slow(&call->base);
     call_count_launch(&call->base);
@@ -164,5 +174,6 @@ void opencl_launched(struct opencl_call *call, cl_int status, cl_kernel kernel,
                      (struct timed_command){.symbol = symbol,
                                             .is_kernel = true,
                                             .may_compile = may_compile,
+                                            .may_load = record.op.head.flags & LAUNCH_COLD,
                                             .launch = record.shape});
 }

@@ -11,6 +11,21 @@ void opencl_context_made(struct opencl_call *call, cl_context context) {
     opencl_set(OPENCL_CONTEXT, (uintptr_t)context, 0, api_new_id(ID_CONTEXT));
 }
 
+void opencl_context_watched(cl_context context) {
+    uint64_t id = opencl_get(OPENCL_CONTEXT, (uintptr_t)context, 0);
+    if (!opencl_get(OPENCL_WATCHED, id, 0))
+        opencl_set(OPENCL_WATCHED, id, 0, 1);
+}
+
+void opencl_context_releasing(cl_context context) {
+    uint64_t id = opencl_get(OPENCL_CONTEXT, (uintptr_t)context, 0);
+    opencl_events_collect();
+    if (opencl_get(OPENCL_WATCHED, id, 0)) {
+        opencl_set(OPENCL_WATCHED, id, 0, 2);
+        opencl_events_let_go((uint32_t)id);
+    }
+}
+
 static void describe_device(struct opencl_queue *known, cl_device_id device) {
     static _Atomic int32_t device_count;
     char platform_name[TEXT_BYTES] = "";
@@ -87,7 +102,7 @@ static struct opencl_queue *finish(struct opencl_call *call, cl_command_queue qu
     return known;
 }
 
-/* If a queue with profiling is refused, the program gets the answer to what it asked for. */
+/* Every device has to offer profiling, so asking for it makes no call fail. */
 cl_command_queue opencl_make_queue(__typeof__(clCreateCommandQueue) *real, uint32_t id,
                                    cl_context context, cl_device_id device,
                                    cl_command_queue_properties flags, cl_int *error) {
@@ -96,11 +111,10 @@ cl_command_queue opencl_make_queue(__typeof__(clCreateCommandQueue) *real, uint3
         return pass_on(real(context, device, flags, error));
     cl_int status = CL_SUCCESS;
     call_start(&call.base);
-    cl_command_queue timed = wants_profiling(flags)
-                                 ? real(context, device, flags | CL_QUEUE_PROFILING_ENABLE, &status)
-                                 : NULL;
-    cl_command_queue queue = timed ? timed : real(context, device, flags, &status);
-    finish(&call, queue, timed, status, error);
+    bool hides = wants_profiling(flags);
+    cl_command_queue queue =
+        real(context, device, hides ? flags | CL_QUEUE_PROFILING_ENABLE : flags, &status);
+    finish(&call, queue, hides, status, error);
     return queue;
 }
 
@@ -127,6 +141,17 @@ static int add_profiling(const cl_queue_properties *given,
     return given ? count + 1 : 0;
 }
 
+/* Given a list that is only its final 0, PoCL gives that back and NVIDIA nothing. So a queue is
+ * made as asked, to see which. Returns 1, 0, or -1 if that failed. */
+static int echoed_length(cl_command_queue trial) {
+    size_t bytes = 0;
+    if (!trial)
+        return -1;
+    opencl.queue_info(trial, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL, &bytes);
+    opencl.release_queue(trial);
+    return bytes > 0;
+}
+
 cl_command_queue opencl_make_queue_with(__typeof__(clCreateCommandQueueWithProperties) *real,
                                         uint32_t id, cl_context context, cl_device_id device,
                                         const cl_queue_properties *properties, cl_int *error) {
@@ -137,16 +162,44 @@ cl_command_queue opencl_make_queue_with(__typeof__(clCreateCommandQueueWithPrope
     int count = add_profiling(properties, changed);
     cl_int status = CL_SUCCESS;
     call_start(&call.base);
-    cl_command_queue timed = count >= 0 ? real(context, device, changed, &status) : NULL;
-    cl_command_queue queue = timed ? timed : real(context, device, properties, &status);
-    struct opencl_queue *known = finish(&call, queue, timed, status, error);
-    if (known && timed) {
+    if (count == 1)
+        count = echoed_length(real(context, device, properties, &status));
+    cl_command_queue queue = status == CL_SUCCESS
+                                 ? real(context, device, count >= 0 ? changed : properties, &status)
+                                 : NULL;
+    struct opencl_queue *known = finish(&call, queue, count >= 0, status, error);
+    if (known && count >= 0) {
         known->has_list = true;
         known->property_count = (size_t)count;
         if (count)
             memcpy(known->properties, properties, (size_t)count * sizeof *properties);
     }
     return queue;
+}
+
+static __typeof__(clCreateCommandQueueWithProperties) *_Atomic real_extension_maker;
+
+static cl_command_queue make_queue_by_extension(cl_context context, cl_device_id device,
+                                                const cl_queue_properties *properties,
+                                                cl_int *error) {
+    uint32_t id = (uint32_t)(hook_find("clCreateCommandQueueWithProperties") - hooks) + 1;
+    return opencl_make_queue_with(real_extension_maker, id, context, device, properties, error);
+}
+
+void *opencl_wrap_extension(const char *name, void *function) {
+    if (!function || thread.inside)
+        return function;
+    if (strncmp(name, "clEnqueue", strlen("clEnqueue")) == 0 && session_is_recording()) {
+        int saved_errno = errno;
+        spool_fact("untraced_%s=it is an extension, which the program may have used", name);
+        errno = saved_errno;
+    }
+    __typeof__(clCreateCommandQueueWithProperties) *bound = NULL;
+    if (strcmp(name, "clCreateCommandQueueWithPropertiesKHR") == 0 &&
+        (atomic_compare_exchange_strong(&real_extension_maker, &bound, function) ||
+         bound == function))
+        return make_queue_by_extension;
+    return function;
 }
 
 static cl_int answer_with_list(const struct opencl_queue *known, size_t room, void *value,

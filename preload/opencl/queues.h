@@ -28,6 +28,14 @@ const struct opencl_queue *opencl_queue_discover(struct opencl_call *call, cl_co
 
 void opencl_context_made(struct opencl_call *call, cl_context context);
 
+/* An event keeps its context alive. If the program can see when that ends, we must hold none of
+ * them from its first release on. */
+void opencl_context_watched(cl_context context);
+void opencl_context_releasing(cl_context context);
+
+/* What to give the program for an extension's function. */
+void *opencl_wrap_extension(const char *name, void *function);
+
 cl_command_queue opencl_make_queue(__typeof__(clCreateCommandQueue) *real, uint32_t id,
                                    cl_context context, cl_device_id device,
                                    cl_command_queue_properties flags, cl_int *error);

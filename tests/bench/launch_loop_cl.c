@@ -1,11 +1,14 @@
-/* launch_loop_cl COUNT: launches an empty kernel in bursts of 500, every other one with an event
- * that it drops at once. Prints the time for a launch, and what is left over afterwards. */
+/* launch_loop_cl COUNT [profiled]: launches an empty kernel in bursts of 500, every other one with
+ * an event that it drops at once. Prints the time for a launch, and what is left over afterwards.
+ */
 #include "tests/opencl/programs/common.h"
 
 #include <malloc.h>
 #include <time.h>
 
 enum { BURST = 500 };
+
+static int is_profiled; /* then every launch has an event, in a queue with profiling */
 
 static double now_ns(void) {
     struct timespec now;
@@ -16,8 +19,9 @@ static double now_ns(void) {
 static void burst(cl_command_queue queue, cl_kernel kernel) {
     for (int i = 0; i < BURST; i++) {
         cl_event event;
-        CHECK(launch(queue, kernel, NULL, i % 2 ? &event : NULL));
-        if (i % 2)
+        int keeps = is_profiled || i % 2;
+        CHECK(launch(queue, kernel, NULL, keeps ? &event : NULL));
+        if (keeps)
             CHECK(clReleaseEvent(event));
     }
     CHECK(clFinish(queue));
@@ -25,8 +29,10 @@ static void burst(cl_command_queue queue, cl_kernel kernel) {
 
 int main(int count, char **arguments) {
     long launches = count > 1 ? strtol(arguments[1], NULL, 10) : 100000;
+    is_profiled = count > 2;
     start();
-    cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+    cl_command_queue queue =
+        clCreateCommandQueue(context, device, is_profiled ? CL_QUEUE_PROFILING_ENABLE : 0, NULL);
     cl_mem buffer = clCreateBuffer(context, 0, 4096, NULL, NULL);
     cl_kernel kernel = make_kernel(program, "nothing", &buffer);
     burst(queue, kernel);

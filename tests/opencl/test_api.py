@@ -37,8 +37,21 @@ def test_user_events_callbacks_and_reference_counts(here):
     held = trace.row("select * from launches where kernel = 'add'")
     assert held.gpu_start_ns - held.start_ns >= 100 * MS
     opened_ns = trace.value("select start_ns from calls where name = 'clWaitForEvents'")
-    costs = "select total(duration_ns) from cold_costs where tid is null and kernel = 'add' and start_ns < ?"
+    costs = "select total(duration_ns) from cold_costs where tid is null and kernel = 'add'"
+    costs += " and start_ns < ?"
     assert trace.value(costs, opened_ns - 50 * MS) == 0  # waiting for the gate is no compile
+
+
+def test_a_contexts_destructor_is_not_held_up(here):
+    tour(here, "destructor")
+    assert "called: 1" in here.last.stdout
+
+
+def test_waiting_for_a_busy_device_is_no_compile(here):
+    trace = tour(here, "busy", POCL_MAX_PTHREAD_COUNT=1)
+    late = trace.row("select * from launches where kernel = 'add'")
+    costs = "select total(duration_ns) from cold_costs where tid is null and kernel = 'add'"
+    assert trace.value(costs) < (late.gpu_start_ns - late.start_ns) / 2
 
 
 def test_errors_are_the_programs_own(here):
@@ -123,7 +136,8 @@ def test_opened_with_dlopen_beside_cuda(here, cupti, timing, timed):
     }
     trace = here.trace(sys.executable, "-B", "-c", BOTH, **paths, **cupti)
     assert trace.tuples(
-        "select kernel, device, count(*), count(gpu_ns), count(distinct stream) from launches group by 1"
+        "select kernel, device, count(*), count(gpu_ns), count(distinct stream)"
+        " from launches group by 1"
     ) == [("native", 0, 5, timed, 1), ("portable", 100, 5, 5, 1)]
     assert trace.value("select count(distinct stream) from launches") == 2
     assert trace.value("select gpu_timing from processes") == timing

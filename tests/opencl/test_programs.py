@@ -12,7 +12,8 @@ from support import MS, ROOT
 
 def compiles_ms(trace):
     """The build, and what the first launch waited for."""
-    sql = "select total(duration_ns) / 1e6 from cold_costs where cause = 'runtime_compile' and basis = ?"
+    sql = "select total(duration_ns) / 1e6 from cold_costs where cause = 'runtime_compile'"
+    sql += " and basis = ?"
     return trace.value(sql, "measured"), trace.value(sql, "inferred")
 
 

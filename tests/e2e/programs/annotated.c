@@ -4,8 +4,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <string.h>
-
-extern char **environ;
+#include <unistd.h>
 
 static void *end_elsewhere(void *range) {
     nvtxRangeEnd(*(nvtxRangeId_t *)range);

@@ -13,18 +13,18 @@ static double now_ms(void) {
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-__attribute__((noipa)) static void *planted_spin(void *ms) {
+__attribute__((noinline)) static void *planted_spin(void *ms) {
     for (double end_ms = now_ms() + *(double *)ms; now_ms() < end_ms;) {
     }
     return NULL;
 }
 
-__attribute__((noipa)) static void planted_sleep(void) {
+__attribute__((noinline)) static void planted_sleep(void) {
     CHECK(nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL));
 }
 
 /* Its return address stays where it is for as long as the caller stays shallow. */
-__attribute__((noipa)) static void *load_from_deep(void) {
+__attribute__((noinline)) static void *load_from_deep(void) {
     char path[16384];
     strcpy(path, "libcublas.so.13");
     void *library = dlopen(path, RTLD_NOW);

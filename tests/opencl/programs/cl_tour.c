@@ -93,6 +93,40 @@ static void events(void) {
     SHOW(references(held));
 }
 
+static void CL_CALLBACK on_destroyed(cl_context destroyed, void *unused) {
+    (void)destroyed, (void)unused;
+    called = 1;
+}
+
+static void destructor(void) {
+    cl_context brief = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    cl_command_queue its_queue = clCreateCommandQueue(brief, device, 0, NULL);
+    cl_mem large = clCreateBuffer(brief, 0, 64 << 20, NULL, NULL);
+    CHECK(clSetContextDestructorCallback(brief, on_destroyed, NULL));
+    CHECK(clEnqueueFillBuffer(its_queue, large, "x", 1, 0, 64 << 20, ALONE));
+    CHECK(clReleaseMemObject(large));
+    CHECK(clReleaseCommandQueue(its_queue));
+    CHECK(clReleaseContext(brief));
+    for (int waited = 0; !called && waited < 10000; waited++)
+        usleep(1000);
+    SHOW(called);
+}
+
+/* A kernel that is compiled already starts late, behind one on another queue. */
+static void busy(void) {
+    const char *text = "kernel void slow(volatile global int *x) { for (int i = 0; i < 4000000; "
+                       "i++) x[get_global_id(0)] += i; }";
+    cl_program slow = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+    CHECK(clBuildProgram(slow, 0, NULL, NULL, NULL, NULL));
+    cl_mem other = clCreateBuffer(context, 0, sizeof host, NULL, NULL);
+    cl_command_queue second = clCreateCommandQueue(context, device, 0, NULL);
+    CHECK(launch(second, make_kernel(slow, "slow", &other), NULL, NULL));
+    usleep(20000);
+    CHECK(launch(queue, add, NULL, NULL));
+    CHECK(clFinish(queue));
+    CHECK(clFinish(second));
+}
+
 static void errors(void) {
     cl_int status;
     size_t odd = 7;
@@ -184,10 +218,8 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } parts[] = {{"queues", queues},
-                 {"events", events},
-                 {"errors", errors},
-                 {"kernels", kernels},
+    } parts[] = {{"queues", queues},         {"events", events}, {"errors", errors},
+                 {"destructor", destructor}, {"busy", busy},     {"kernels", kernels},
                  {"copies", copies}};
     CHECK(count != 2);
     start();
