@@ -11,6 +11,7 @@ collector_dependencies = [
 collector_sources = [schema_sources, trace_sql] + files(
   'analysis/activities.c',
   'analysis/advice.c',
+  'analysis/calls.c',
   'analysis/causes.c',
   'analysis/copy_faults.c',
   'analysis/costs.c',
@@ -29,6 +30,7 @@ collector_sources = [schema_sources, trace_sql] + files(
   'analysis/spans.c',
   'analysis/stack_facts.c',
   'analysis/timeline.c',
+  'analysis/trials.c',
   'analysis/waits.c',
   'base/db.c',
   'base/figures.c',
@@ -62,6 +64,7 @@ collector_sources = [schema_sources, trace_sql] + files(
   'report/table.c',
   'report/text.c',
   'sampler/abridge.c',
+  'sampler/followed.c',
   'sampler/perf.c',
   'sampler/procfs.c',
   'sampler/remote.c',

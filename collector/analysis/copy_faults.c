@@ -1,5 +1,6 @@
 #include "collector/analysis/copy_faults.h"
 
+#include "collector/analysis/calls.h"
 #include "collector/analysis/costs.h"
 #include "collector/analysis/timeline.h"
 #include "collector/base/figures.h"
@@ -35,11 +36,6 @@ static int64_t median_ns(struct alike *alike) {
     return alike->median_ns;
 }
 
-static int64_t net_ns(struct analysis *analysis, const struct event *copy) {
-    return copy->end_ns - copy->start_ns -
-           spans_within(&analysis->overhead, copy->start_ns, copy->end_ns);
-}
-
 /* A copy also waits for the kernels before it, and those may take longer in one pass than in
  * another. So an excess can't be far more than the thread's time in the kernel, which is coarse,
  * and in a virtual machine lacks the hypervisor's part. */
@@ -52,14 +48,14 @@ static void explain(struct analysis *analysis, struct keymap *groups, struct fau
 
     struct cost cost = cost_of("first_touch", "buffer", copy->tid, copy->start_ns, copy->end_ns);
     const char *method = "the thread's time in the kernel";
-    cost.duration_ns = min_ns(faulting.system_ns, net_ns(analysis, copy));
+    cost.duration_ns = min_ns(faulting.system_ns, call_net_ns(analysis, copy));
     if (same->clean_count) {
         method = "its excess over like copies with no faults";
-        cost.duration_ns = net_ns(analysis, copy) - median_ns(same);
+        cost.duration_ns = call_net_ns(analysis, copy) - median_ns(same);
     } else if (any->clean_count) {
         method = "its excess over the rate of copies with no faults";
-        cost.duration_ns =
-            net_ns(analysis, copy) - (int64_t)((double)median_ns(any) * (double)copy->size / 1e9);
+        cost.duration_ns = call_net_ns(analysis, copy) -
+                           (int64_t)((double)median_ns(any) * (double)copy->size / 1e9);
     }
     cost.duration_ns = min_ns(cost.duration_ns, faulting.system_ns * 3 + 10 * MS_NS);
     cost.is_inferred = true;
@@ -96,7 +92,7 @@ void copy_faults_explain(struct analysis *analysis) {
             continue;
         struct alike *same = alike_of(&groups, copy->name, copy->size);
         struct alike *any = alike_of(&groups, copy->name, 0);
-        int64_t ns = net_ns(analysis, copy);
+        int64_t ns = call_net_ns(analysis, copy);
         *ARRAY_APPEND(same->clean_ns, same->clean_count) = ns;
         *ARRAY_APPEND(any->clean_ns, any->clean_count) =
             (int64_t)((double)ns * 1e9 / (double)copy->size);

@@ -1,96 +1,14 @@
 #include "collector/analysis/excess.h"
 
+#include "collector/analysis/calls.h"
 #include "collector/analysis/costs.h"
 #include "collector/analysis/gaps.h"
 #include "collector/analysis/samples.h"
-#include "collector/analysis/stack_facts.h"
 #include "collector/analysis/timeline.h"
-#include "collector/base/figures.h"
+#include "collector/analysis/trials.h"
 #include "collector/base/memory.h"
 
 enum { PASSES_EXAMINED_MAX = 200, REAL_SHARE = 10, UNMATCHED = -1 };
-
-#define SMALLEST_CALL_NS (20 * US_NS)
-
-static int64_t net_ns(struct analysis *analysis, const struct event *event) {
-    return event->end_ns - event->start_ns -
-           spans_within(&analysis->overhead, event->start_ns, event->end_ns);
-}
-
-static bool is_explained(struct analysis *analysis, const struct event *event) {
-    return spans_within(&analysis->measured, event->start_ns, event->end_ns) * 2 >
-           event->end_ns - event->start_ns;
-}
-
-static struct cost cost_of_call(struct analysis *analysis, const struct event *event,
-                                const char *cause, const char *scope) {
-    struct cost cost = cost_of(cause, scope, event->tid, event->start_ns, event->end_ns);
-    cost.duration_ns = net_ns(analysis, event);
-    cost.stack = event->stack;
-    return cost;
-}
-
-static void add_allocation(struct analysis *analysis, const struct event *event, int64_t usual_ns) {
-    const char *name = name_of_call(analysis, event->name);
-    struct cost cost = cost_of_call(analysis, event, "memory_pool", "buffer");
-    cost.duration_ns -= usual_ns;
-    cost.is_inferred = usual_ns > 0;
-    cost.amount = event->size == UNKNOWN ? 0 : event->size;
-    cost.subject = strstr(name, "Host")    ? "pinned memory"
-                   : strstr(name, "Async") ? "the stream-ordered pool"
-                                           : "device memory";
-    costs_add(analysis, cost, "%s%s%s %s", name, cost.amount ? " of " : "",
-              cost.amount ? figure_bytes(cost.amount).text : "",
-              usual_ns ? "took this much longer than in a steady pass" : "is not repeated later");
-}
-
-/* A call that steady passes don't make. Work for the device is not a cost merely for that. */
-static void explain_extra(struct analysis *analysis, const struct event *event, bool in_pass) {
-    if (is_explained(analysis, event) || net_ns(analysis, event) < SMALLEST_CALL_NS)
-        return;
-    if (event->class == OP_ALLOCATE) {
-        add_allocation(analysis, event, 0);
-        return;
-    }
-    const struct look *look = looks_at(analysis, event->tid, event->start_ns);
-    struct cost cost = cost_of_call(analysis, event, NULL, NULL);
-    if (cost.stack == UNKNOWN && look && stack_facts_of(analysis, look->stack)->is_script)
-        cost.stack = look->stack;
-    bool is_named = gaps_name_work(analysis, cost.stack, &cost);
-    if (event->class == OP_KERNEL ||
-        (is_named && cost_is(&cost, "library_init") && event->waits && !in_pass))
-        return;
-    const char *name = name_of_call(analysis, event->name);
-    if (is_named) {
-        cost.is_inferred = true;
-        costs_add(analysis, cost, "%s made a call that steady passes don't: %s", cost.subject,
-                  name);
-    } else if (event->class > OP_WAIT && (in_pass || event->class == OP_OTHER)) {
-        cost = cost_of_call(analysis, event, "driver_setup", "process");
-        cost.subject = name;
-        costs_add(analysis, cost, "%s is not repeated later", name);
-    }
-}
-
-/* A wait says how long the device took, and an excess there may be the data's doing. */
-static void explain_slower(struct analysis *analysis, const struct event *event,
-                           const struct event *usual) {
-    int64_t usual_ns = max_ns(net_ns(analysis, usual), 1);
-    if (event->waits || event->size != usual->size || is_explained(analysis, event) ||
-        net_ns(analysis, event) - usual_ns < max_ns(usual_ns, 5 * SMALLEST_CALL_NS))
-        return;
-    if (event->class == OP_ALLOCATE) {
-        add_allocation(analysis, event, usual_ns);
-        return;
-    }
-    struct cost cost = cost_of_call(analysis, event, "unexplained", NULL);
-    cost.duration_ns -= usual_ns;
-    cost.is_inferred = true;
-    costs_add(analysis, cost, "%s took this much longer than in a steady pass",
-              event->class == OP_KERNEL     ? "a launch"
-              : event->class == OP_TRANSFER ? "a copy"
-                                            : name_of_call(analysis, event->name));
-}
 
 /* For each of a pass's events, the steady pass's that it stands for. Going backwards leaves trials
  * unmatched, and not the launch that they chose. A call that the pass has too few of is skipped
@@ -123,84 +41,6 @@ static ptrdiff_t *match_events(const struct analysis *analysis, const struct pas
     return matches;
 }
 
-/* Launches that steady passes don't make are trials if the program timed them, and more than one
- * kernel or shape took part, and steady passes use one of them. */
-static void find_timed_trials(struct analysis *analysis, size_t first, size_t end) {
-    size_t timers = 0;
-    size_t first_launch = end;
-    size_t last_timer = first;
-    bool varied = false;
-    for (size_t i = first; i < end; i++) {
-        const struct event *event = &analysis->events[i];
-        if (event->class == OP_TIMER && first_launch < end) {
-            timers++;
-            last_timer = i;
-        } else if (event->class == OP_KERNEL && first_launch == end) {
-            first_launch = i;
-        } else if (event->class == OP_KERNEL) {
-            varied |= event->key != analysis->events[first_launch].key ||
-                      event->size != analysis->events[first_launch].size;
-        }
-    }
-    const struct pass *steady = &analysis->loop.passes[analysis->loop.reference];
-    bool has_winner = false;
-    for (size_t i = first_launch; timers >= 2 && varied && i < last_timer && !has_winner; i++)
-        for (size_t j = steady->first; analysis->events[i].class == OP_KERNEL && j < steady->end;
-             j++)
-            has_winner |= analysis->events[j].key == analysis->events[i].key;
-    for (size_t i = first_launch; has_winner && i <= last_timer; i++)
-        analysis->events[i].is_trial = true;
-}
-
-/* All of a run of trials is autotuning, except for what was measured as something else. */
-static void add_trials(struct analysis *analysis, const struct event *first,
-                       const struct event *end) {
-    int64_t launches = 0;
-    int64_t stack = UNKNOWN;
-    int64_t kernel = UNKNOWN;
-    for (const struct event *event = first; event < end; event++) {
-        launches += event->class == OP_KERNEL;
-        kernel = event->kernel != UNKNOWN ? event->kernel : kernel;
-        stack = stack == UNKNOWN ? event->stack : stack;
-    }
-    const struct look *look = looks_at(analysis, first->tid, first->start_ns);
-    if (stack == UNKNOWN && look && stack_facts_of(analysis, look->stack)->is_tuning)
-        stack = look->stack;
-    struct span rest = {first->start_ns, end[-1].end_ns};
-    for (struct span part; launches && spans_next_gap(&analysis->measured, &rest, &part);) {
-        struct cost cost = cost_of("autotune", "shape", first->tid, part.start_ns, part.end_ns);
-        cost.duration_ns -= spans_within(&analysis->overhead, part.start_ns, part.end_ns);
-        cost.is_inferred = true;
-        cost.kernel = kernel;
-        cost.stack = stack;
-        const struct activity *activity = stack_facts_of(analysis, stack)->activity;
-        cost.subject = activity ? activity->name : NULL;
-        costs_add(analysis, cost, "%s timed trial launches that later passes don't repeat",
-                  figure_count(launches).text);
-    }
-}
-
-/* A run ends where its thread goes off to compile the next candidate. */
-static void explain_trials(struct analysis *analysis) {
-    struct spans runs = {0};
-    struct event *events = analysis->events;
-    for (size_t first = 0, end; first < analysis->event_count; first = end) {
-        for (end = first + 1; events[first].is_trial && end < analysis->event_count &&
-                              events[end].is_trial &&
-                              events[end].start_ns - events[end - 1].end_ns < 5 * MS_NS;)
-            end++;
-        if (events[first].is_trial) {
-            add_trials(analysis, &events[first], &events[end]);
-            spans_add(&runs, events[first].start_ns, events[end - 1].end_ns);
-        }
-    }
-    for (size_t i = 0; i < runs.count; i++) {
-        spans_add(&analysis->measured, runs.items[i].start_ns, runs.items[i].end_ns);
-        spans_add(&analysis->busy, runs.items[i].start_ns, runs.items[i].end_ns);
-    }
-    spans_free(&runs);
-}
-
 /* Libraries launch a few kernels of their own as they start, which is not other work. */
 static bool does_same_work(struct analysis *analysis, const struct pass *pass,
                            const ptrdiff_t *matches) {
@@ -211,8 +51,9 @@ static bool does_same_work(struct analysis *analysis, const struct pass *pass,
         ptrdiff_t match = matches[i - pass->first];
         if (!event_is_work(event) || event->class == OP_WAIT)
             continue;
-        extra += match != UNMATCHED ? event->size != analysis->events[match].size
-                                    : event->class == OP_KERNEL && !is_explained(analysis, event);
+        extra += match != UNMATCHED
+                     ? event->size != analysis->events[match].size
+                     : event->class == OP_KERNEL && !call_is_explained(analysis, event);
         work++;
     }
     return extra * 2 < work || extra == 0;
@@ -258,12 +99,12 @@ static void explain_pass(struct gaps *gaps, const struct pass *pass, const ptrdi
     for (size_t i = pass->first; i < pass->end; i++) {
         const struct event *event = &analysis->events[i];
         if (matches[i - pass->first] == UNMATCHED) {
-            explain_extra(analysis, event, true);
+            calls_explain_extra(analysis, event, true);
             continue;
         }
         const struct event *usual = &analysis->events[matches[i - pass->first]];
         if (rule == GAPS_OF_SAME_WORK)
-            explain_slower(analysis, event, usual);
+            calls_explain_slower(analysis, event, usual);
         gaps_explain(gaps, (struct span){from_ns, event->start_ns},
                      is_lead_in ? GAPS_OF_LEAD_IN : rule,
                      free_ns(analysis, steady_from_ns, usual->start_ns));
@@ -371,7 +212,7 @@ static void explain_set_up(struct gaps *gaps, int64_t end_ns, bool leads_into_co
         if (event_is_work(event))
             lead_in_ns = max_ns(lead_in_ns, min_ns(event->end_ns, end_ns));
         if (event->class == OP_ALLOCATE ? is_kept : analysis->loop.is_main)
-            explain_extra(analysis, event, false);
+            calls_explain_extra(analysis, event, false);
     }
     if (start_ns == UNKNOWN)
         return;
@@ -393,10 +234,11 @@ static void explain_distant_allocations(struct analysis *analysis) {
                  "'allocate') AND start_ns >= ? AND n.process = ?",
                  INTS(analysis->horizon_ns, analysis->process), NULL);
     while (db_next(analysis->db, row))
-        add_allocation(analysis,
-                       &(struct event){db_int(row, 0), db_int(row, 1), db_int(row, 2), UNKNOWN,
-                                       db_int(row, 3), db_int(row, 4), db_int(row, 5)},
-                       0);
+        calls_add_allocation(analysis,
+                             &(struct event){db_int(row, 0), db_int(row, 1), db_int(row, 2),
+                                             UNKNOWN, db_int(row, 3), db_int(row, 4),
+                                             db_int(row, 5)},
+                             0);
 }
 
 /* Elsewhere, only where a sample found a compiler. After the last launch, that is its shutting
@@ -442,11 +284,11 @@ void excess_explain(struct analysis *analysis) {
         matches[i] = match_events(analysis, pass, &loop->passes[loop->reference]);
         for (size_t first = pass->first, end = first; end <= pass->end; end++)
             if (end == pass->end || matches[i][end - pass->first] != UNMATCHED) {
-                find_timed_trials(analysis, first, end);
+                trials_mark_timed(analysis, first, end);
                 first = end + 1;
             }
     }
-    explain_trials(analysis);
+    trials_explain(analysis);
 
     for (size_t i = 0; i < count; i++) {
         explain_pass(&gaps, &loop->passes[chosen[i]], matches[i]);

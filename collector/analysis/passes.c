@@ -5,74 +5,11 @@
 #include "collector/analysis/samples.h"
 #include "collector/analysis/stack_facts.h"
 #include "collector/analysis/timeline.h"
+#include "collector/analysis/trials.h"
 #include "collector/base/memory.h"
 
 enum { STACKS_COMPARED_MAX = 256 };
 enum { TRIFLE_SHARE = 20 }; /* a cost of less than one part in this leaves a pass steady */
-
-/* A running thread's stack may be misread, so a sample that disagrees is believed only if it lasts.
- */
-#define TORN_NS (2 * MS_NS)
-
-/* A thread that tunes while another runs the loop goes on tuning until a stack says otherwise. */
-static void mark_tuning_threads(struct analysis *analysis) {
-    int64_t loop_tid = UNKNOWN;
-    for (size_t i = analysis->event_count; i-- > 0 && loop_tid == UNKNOWN;)
-        if (analysis->events[i].class == OP_KERNEL)
-            loop_tid = analysis->events[i].tid;
-    struct keymap threads = KEYMAP_OF(bool);
-    for (size_t i = 0; i < analysis->event_count; i++) {
-        struct event *event = &analysis->events[i];
-        if (event->tid == loop_tid)
-            continue;
-        bool *is_tuning = keymap_get(&threads, &event->tid, sizeof event->tid, NULL);
-        *is_tuning = event->stack != UNKNOWN ? event->is_trial : *is_tuning;
-        event->is_trial |= *is_tuning;
-    }
-    keymap_clear(&threads, NULL);
-}
-
-/* A tuner's trials are a loop too, and must not pass for the program's. Only some calls have
- * stacks, so those between two that were tuning are taken to be. */
-static struct spans find_tuning(struct analysis *analysis) {
-    struct spans tuning = {0};
-    const struct look *last = NULL;
-    for (size_t i = 0; i < analysis->look_count; i++) {
-        const struct look *look = &analysis->looks[i];
-        const struct stack_facts *facts = stack_facts_of(analysis, look->stack);
-        if (facts->is_tuning)
-            spans_add(&tuning, last && last->tid == look->tid ? last->start_ns : look->start_ns,
-                      look->end_ns);
-        bool has_left = facts->is_script && last && look->start_ns - last->end_ns > TORN_NS;
-        last = facts->is_tuning ? look : has_left ? NULL : last;
-    }
-    const struct event *open = NULL;
-    for (size_t i = 0; i < analysis->event_count; i++) {
-        const struct event *event = &analysis->events[i];
-        if (event->stack == UNKNOWN)
-            continue;
-        bool is_tuning = stack_facts_of(analysis, event->stack)->is_tuning;
-        if (is_tuning) {
-            bool joins =
-                open && open->tid == event->tid && event->start_ns - open->end_ns < 20 * MS_NS;
-            spans_add(&tuning, joins ? open->start_ns : event->start_ns, event->end_ns);
-        }
-        open = is_tuning ? event : NULL;
-    }
-    return tuning;
-}
-
-static void mark_trials(struct analysis *analysis) {
-    struct spans tuning = find_tuning(analysis);
-    for (size_t i = 0; tuning.count && i < analysis->event_count; i++) {
-        struct event *event = &analysis->events[i];
-        event->is_trial = event->stack != UNKNOWN
-                              ? stack_facts_of(analysis, event->stack)->is_tuning
-                              : spans_within(&tuning, event->start_ns, event->end_ns + 1) > 0;
-    }
-    spans_free(&tuning);
-    mark_tuning_threads(analysis);
-}
 
 static const struct event *first_with_statement(struct analysis *analysis,
                                                 const struct pass *pass) {
@@ -221,7 +158,7 @@ static void measure_steady(struct analysis *analysis) {
 }
 
 void passes_find(struct analysis *analysis) {
-    mark_trials(analysis);
+    trials_mark_named(analysis);
     size_t total = 0;
     for (size_t i = 0; i < analysis->event_count; i++)
         total += analysis->events[i].class == OP_KERNEL && !analysis->events[i].is_trial;

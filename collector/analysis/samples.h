@@ -3,6 +3,10 @@
 
 #include "collector/analysis/analysis.h"
 
+/* A running thread's stack may be misread, so a sample that disagrees is believed only if it lasts.
+ */
+#define TORN_NS (2 * MS_NS)
+
 void looks_load(struct analysis *analysis);
 
 /* The thread's first look that ends after a moment, or NULL. */
