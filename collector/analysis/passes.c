@@ -54,13 +54,14 @@ static int64_t sampled_start_ns(struct analysis *analysis, const struct event *l
 /* A first pass compiles and loads before it launches anything. So it begins with the earliest cold
  * work that the statement of its first launch did, or that was done for that kernel. */
 static void extend_first(struct analysis *analysis, struct pass *pass) {
+    const struct event *events = analysis->events;
+    const struct event *launch = &events[pass->first];
     const struct event *lead = first_with_statement(analysis, pass);
     const char *statement = lead ? stack_facts_of(analysis, lead->stack)->statement : NULL;
-    const struct event *launch = &analysis->events[pass->first];
     size_t before = pass->first;
-    while (before > 0 && !event_is_work(&analysis->events[before - 1]))
+    while (before > 0 && !event_is_work(&events[before - 1]))
         before--;
-    int64_t last_work_ns = before ? analysis->events[before - 1].end_ns : 0;
+    int64_t last_work_ns = before ? events[before - 1].end_ns : 0;
     for (size_t i = costs_find(analysis, pass->start_ns); i-- > 0;) {
         const struct cost *cost = &analysis->costs[i];
         int within = is_within(analysis, statement, cost->stack);
