@@ -175,9 +175,14 @@ static bool matters(const struct analysis *analysis, const struct finding *findi
     const struct loop *loop = &analysis->loop;
     if (is_start_up(finding->rule))
         return finding->ns >= MS_NS;
+    bool is_sampled = true;
+    for (size_t i = 0; i < finding->cost_count; i++)
+        is_sampled &= finding->costs[i]->is_gap;
+    /* Where only samples show it, a little is more likely a hiccup than anything done once. */
+    int64_t least_ns =
+        strcmp(finding->rule, "host_work") == 0 ? SMALLEST_SAMPLED_NS : SMALLEST_ANYWHERE_NS;
     if (strcmp(finding->rule, "unexplained") == 0 ||
-        (strcmp(finding->rule, "host_work") == 0 &&
-         (finding->ns < SMALLEST_SAMPLED_NS || finding->samples < FEWEST_SAMPLES)))
+        (is_sampled && (finding->ns < least_ns || finding->samples < FEWEST_SAMPLES)))
         return false;
     if (loop->is_main && !finding->in_pass &&
         (!finding->is_late || comes_at_the_end(analysis, finding)))

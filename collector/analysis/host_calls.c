@@ -16,8 +16,7 @@ static int64_t find_load_end(struct analysis *analysis, struct cost *load, int64
     int64_t first_out_ns = INT64_MAX;
     load->samples = 0;
     for (const struct look *look = looks_from(analysis, load->tid, load->start_ns);
-         look && look->loading != UNKNOWN &&
-         look->start_ns < min_ns(seen_over_ns, last_in_ns + LOOK_GAP_NS);
+         look && look->loading != UNKNOWN && look->start_ns < seen_over_ns;
          look = looks_step(analysis, look, 1)) {
         if (!look->loading) {
             int64_t each_ns = (look->end_ns - look->start_ns) / max_ns(look->samples, 1);

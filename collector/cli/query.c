@@ -12,8 +12,10 @@ static int forbid_other_files(void *unused, int action, const char *first, const
 static void explain_missing_table(struct db *db) {
     char *cause = xstrdup(db->error);
     db->error[0] = '\0';
-    sqlite3_stmt *row = db_query(
-        db, "SELECT group_concat(name, ', ') FROM sqlite_master WHERE type = 'view'", NULL, NULL);
+    sqlite3_stmt *row = db_query(db,
+                                 "SELECT group_concat(name, ', ') FROM sqlite_master WHERE type = "
+                                 "'view' AND name NOT GLOB 't_*'",
+                                 NULL, NULL);
     db_fail(db, "%s; the views are %s", cause, db_next(db, row) ? db_text(row, 0) : "");
     free(cause);
 }

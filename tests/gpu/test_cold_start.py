@@ -52,7 +52,7 @@ def test_a_sleep_and_a_spin_are_told_apart(here, programs, kind, state):
 def test_a_warm_server_passes_its_check(here):
     trace = here.trace(*python_with("torch", SCRIPTS / "torch_server.py"))
     assert trace.tuples("select range_name, passes from loops") == [("request #", 6000)]
-    assert {finding.rule for finding in trace.findings()} <= {"jit_compile"}
+    assert [finding for finding in trace.findings() if finding.rule != "jit_compile"] == []
     here.accspy("check", trace.path, "--no-cold-after", "warm-up")
 
 

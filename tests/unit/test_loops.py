@@ -175,3 +175,15 @@ def test_a_trace_from_a_real_gpu_is_explained(build, tmp_path, monkeypatch, name
     assert trace.value("select passes from loops") == len(run.passes_ms)
     rule, words = RECORDED[name]
     assert any(f.rule == rule and words in f.advice for f in trace.findings()[:2])
+
+
+def test_a_load_that_the_sampler_joined_late_lasts_until_its_last_sample(analyse):
+    trace, _ = analyse(
+        "A",
+        "insert into t_host_call (process, tid, kind, name, start_ns, duration_ns, ends_at_lookup)"
+        " values (1, 7, 'load', 'lib.so', 2e6, 500e6, 1)",
+        "insert into t_sample (process, tid, start_ns, duration_ns, samples, state, loading) values"
+        " (1, 7, 60e6, 1e6, 2, 'running', 0), (1, 7, 61e6, 41e6, 82, 'running', 1),"
+        " (1, 7, 102e6, 400e6, 800, 'running', 0)",
+    )
+    assert trace.causes() == {"library_load": 100 * MS}
