@@ -210,12 +210,11 @@ static struct advice for_compile(struct analysis *analysis, const struct finding
         {"CuPy", "*/cupy*", "Keep CUPY_CACHE_DIR (by default ~/.cupy/kernel_cache) between runs"},
         {"Numba", "*/numba/*", "Pass cache=True to the jit decorator"},
     };
+    if (finding->subject && (strcmp(finding->subject, SUBJECT_BUILD_COMPILER) == 0 ||
+                             strcmp(finding->subject, SUBJECT_LATE_COMPILER) == 0))
+        return for_build(analysis, finding);
     char *evidence = concat(finding->subject ? finding->subject : "a compiler",
                             " compiled code at run time; most: ", finding->largest->evidence, NULL);
-    if (finding->subject && starts_with(finding->subject, "the d")) {
-        free(evidence);
-        return for_build(analysis, finding);
-    }
     for (size_t i = 0; i < sizeof caches / sizeof *caches; i++)
         if ((finding->subject && strcmp(finding->subject, caches[i].compiler) == 0) ||
             is_in(analysis, finding, caches[i].frame))

@@ -3,6 +3,10 @@
 
 #include "collector/analysis/analysis.h"
 
+/* The subjects of compiling that a driver does itself: in a build call, or after a launch. */
+#define SUBJECT_BUILD_COMPILER "the driver's compiler"
+#define SUBJECT_LATE_COMPILER "the device's compiler"
+
 /* A cost of all of a stretch, about nothing in particular yet. */
 struct cost cost_of(const char *cause, const char *scope, int64_t tid, int64_t start_ns,
                     int64_t end_ns);

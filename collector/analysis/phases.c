@@ -363,7 +363,7 @@ static void add_cost(struct derivation *work, const struct stretch *piece) {
     if (is_late)
         cost.stack = stack_of_launch(work->analysis, piece);
     if (cost_is(&cost, "runtime_compile"))
-        cost.subject = is_late ? "the device's compiler" : "the driver's compiler";
+        cost.subject = is_late ? SUBJECT_LATE_COMPILER : SUBJECT_BUILD_COMPILER;
     cost.is_inferred = is_late || is_launch || is_replay || rule == &inferred_jit;
     char *more = describe(work->analysis, piece, &cost);
     costs_add(work->analysis, cost, "%s %s%s", name_of_call(work->analysis, piece->call),
