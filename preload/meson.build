@@ -6,6 +6,7 @@ call_tables = []
 
 shim_sources = [schema_sources] + files(
   'core/api.c',
+  'core/buffers.c',
   'core/call.c',
   'core/clock.c',
   'core/fork_guard.c',

@@ -37,6 +37,8 @@ enum record_type {
     RECORD_SCRIPT_PLACE,
     RECORD_BEGIN,
     RECORD_END,
+    RECORD_DEVICE,
+    RECORD_RESOURCES,
     RECORD_TYPE_END,
 };
 
@@ -112,6 +114,40 @@ struct record_symbol {
     uint32_t module;
     uint32_t padding;
     char text[];
+};
+
+#define RESOURCE_UNKNOWN UINT32_MAX
+
+/* What a kernel takes, whatever the launch: for each thread, each block and each thread. */
+struct kernel_resources {
+    uint32_t registers;
+    uint32_t shared_bytes;
+    uint32_t local_bytes;
+};
+
+/* Comes before the first launch of the symbol `id` on a device. */
+struct record_resources {
+    struct record_head head;
+    int32_t device;
+    struct kernel_resources resources;
+};
+
+/* All but the first two are of one processor, and 0 if they are unknown. */
+struct device_limits {
+    uint32_t processors;
+    uint32_t capability; /* 90 for sm_90 */
+    uint32_t threads;
+    uint32_t blocks;
+    uint32_t registers;
+    uint32_t shared_bytes;
+    uint32_t reserved_bytes; /* of shared memory, which the driver adds to each block's */
+    uint32_t is_cpu;
+};
+
+/* `id` is the device's number, which counts from 0. */
+struct record_device {
+    struct record_head head;
+    struct device_limits limits;
 };
 
 struct record_stream {
@@ -232,6 +268,8 @@ enum { COPY_IN_BATCH = 1 }; /* flag: one of several, whose host time is in a rec
 struct record_copy {
     struct record_op op;
     struct copy_shape shape;
+    uint64_t buffer; /* the host's end, or 0 */
+    uint64_t digest; /* of a few parts of that, or 0 */
 };
 
 #define RESULT_UNKNOWN INT32_MIN /* it failed, and gave no code */
@@ -325,7 +363,7 @@ struct record_interval {
 
 _Static_assert(sizeof(struct record_head) == 16, "two words");
 _Static_assert(sizeof(struct record_launch) == 64, "a warm launch writes one cache line's worth");
-_Static_assert(sizeof(struct record_copy) == 48, "whole words");
+_Static_assert(sizeof(struct record_copy) == 64, "whole words");
 _Static_assert(sizeof(struct record_call) == 48, "whole words");
 _Static_assert(sizeof(struct record_phase) == 64, "whole words");
 _Static_assert(sizeof(struct record_device_kernel) == 72, "whole words");

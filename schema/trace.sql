@@ -29,6 +29,18 @@ CREATE TABLE t_fact (
     PRIMARY KEY (process, key)
 ) WITHOUT ROWID;
 
+CREATE TABLE t_device (
+    process INTEGER NOT NULL REFERENCES t_process,
+    device INTEGER NOT NULL,
+    processors INTEGER,
+    threads INTEGER, -- these four are of one processor
+    blocks INTEGER,
+    registers INTEGER,
+    shared_bytes INTEGER,
+    is_cpu INTEGER,
+    PRIMARY KEY (process, device)
+) WITHOUT ROWID;
+
 CREATE TABLE t_location (
     id INTEGER PRIMARY KEY,
     function TEXT,
@@ -80,13 +92,20 @@ CREATE INDEX t_kernel_by_name ON t_kernel (name);
 CREATE TABLE t_shape (
     id INTEGER PRIMARY KEY,
     kernel INTEGER NOT NULL REFERENCES t_kernel,
+    device INTEGER,
     grid_x INTEGER,
     grid_y INTEGER,
     grid_z INTEGER,
     block_x INTEGER, -- 0 if unknown, and then the grid counts threads
     block_y INTEGER,
     block_z INTEGER,
-    shared_bytes INTEGER
+    shared_bytes INTEGER,
+    registers INTEGER,
+    static_shared_bytes INTEGER,
+    local_bytes INTEGER,
+    resident_blocks INTEGER, -- on one processor
+    resident_warps INTEGER,
+    occupancy_limit TEXT
 );
 
 CREATE TABLE t_lane (
@@ -125,7 +144,9 @@ CREATE TABLE t_copy (
     stack INTEGER REFERENCES t_stack,
     direction INTEGER REFERENCES t_name,
     host_memory INTEGER REFERENCES t_name,
-    bytes INTEGER
+    bytes INTEGER,
+    buffer INTEGER,
+    digest INTEGER
 );
 
 CREATE TABLE t_call (
@@ -287,6 +308,55 @@ CREATE TABLE t_pass (
     overhead_ns INTEGER
 );
 
+-- These four are over the whole run, also where rows for single launches have stopped.
+CREATE TABLE t_shape_total (
+    shape INTEGER PRIMARY KEY REFERENCES t_shape,
+    launches INTEGER,
+    timed_launches INTEGER,
+    gpu_ns INTEGER,
+    stack INTEGER REFERENCES t_stack
+);
+
+CREATE TABLE t_statistic (
+    shape INTEGER NOT NULL REFERENCES t_shape,
+    clock TEXT NOT NULL,
+    warm_launches INTEGER,
+    total_ns INTEGER,
+    min_ns INTEGER,
+    median_ns INTEGER,
+    mean_ns INTEGER,
+    p95_ns INTEGER,
+    p99_ns INTEGER,
+    max_ns INTEGER,
+    mad_ns INTEGER,
+    median_low_ns INTEGER,
+    median_high_ns INTEGER,
+    correlation_time REAL,
+    repeats_for_1_percent INTEGER,
+    PRIMARY KEY (shape, clock)
+) WITHOUT ROWID;
+
+CREATE TABLE t_bin (
+    shape INTEGER NOT NULL REFERENCES t_shape,
+    clock TEXT NOT NULL,
+    bin INTEGER NOT NULL,
+    low_ns INTEGER,
+    high_ns INTEGER,
+    launches INTEGER,
+    PRIMARY KEY (shape, clock, bin)
+) WITHOUT ROWID;
+
+CREATE TABLE t_pattern (
+    shape INTEGER NOT NULL REFERENCES t_shape,
+    pattern TEXT NOT NULL,
+    share REAL,
+    usual_ns INTEGER,
+    other_ns INTEGER,
+    cycle INTEGER,
+    evidence TEXT,
+    PRIMARY KEY (shape, pattern)
+) WITHOUT ROWID;
+
 CREATE TABLE t_finding (
     process INTEGER NOT NULL REFERENCES t_process,
     rule TEXT NOT NULL,
@@ -307,8 +377,18 @@ SELECT id AS process, pid, host, rank, command, complete, gpu_timing, lost_recor
     gpu_timing_note, gpu_until_ns, rows_until_ns, start_ns, duration_ns, started_unix_ns, before_ns
 FROM t_process;
 
+CREATE VIEW devices AS
+SELECT process, device,
+    (SELECT value FROM t_fact AS f WHERE f.process = d.process AND key = 'device_' || device) AS name,
+    processors, threads AS threads_per_processor, blocks AS blocks_per_processor,
+    registers AS registers_per_processor, shared_bytes AS shared_bytes_per_processor, is_cpu
+FROM t_device AS d;
+
 CREATE VIEW t_size AS
-SELECT id, kernel, nullif(shared_bytes, 4294967295) AS shared_bytes,
+SELECT id, kernel, device, nullif(shared_bytes, 4294967295) AS shared_bytes,
+    registers, static_shared_bytes, local_bytes, resident_blocks, occupancy_limit,
+    (SELECT resident_warps * 32.0 / threads FROM t_kernel AS k JOIN t_device AS d USING (process)
+     WHERE k.id = t_shape.kernel AND d.device = t_shape.device) AS occupancy,
     nullif(grid_x * (block_x > 0), 0) AS grid_x, nullif(block_x, 0) AS block_x,
     nullif(grid_y * (block_y > 0), 0) AS grid_y, nullif(block_y, 0) AS block_y,
     nullif(grid_z * (block_z > 0), 0) AS grid_z, nullif(block_z, 0) AS block_z,
@@ -321,7 +401,8 @@ SELECT n.process, n.tid, k.name AS kernel, l.ordinal, l.cold,
     CASE WHEN n.tid IS NOT NULL THEN l.start_ns END AS start_ns, l.host_ns,
     l.start_ns + l.gpu_delay_ns AS gpu_start_ns, l.gpu_ns, n.device, n.stream,
     s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, s.shared_bytes,
-    l.result, l.stack, n.context, n.graph, s.threads_x, s.threads_y, s.threads_z
+    l.result, l.stack, n.context, n.graph, s.threads_x, s.threads_y, s.threads_z,
+    l.shape, s.registers, s.static_shared_bytes, s.local_bytes, s.occupancy
 FROM t_launch AS l
 LEFT JOIN t_lane AS n ON n.id = l.lane
 LEFT JOIN t_size AS s ON s.id = l.shape
@@ -333,15 +414,37 @@ SELECT k.process, k.name AS kernel, k.launches,
     (SELECT coalesce(sum(duration_ns), 0) FROM t_cold_cost WHERE kernel = k.id) AS cold_ns,
     k.total_host_ns, k.total_gpu_ns, k.timed_launches,
     s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, k.shapes_vary,
-    k.first_stack AS stack, s.threads_x, s.threads_y, s.threads_z
+    k.first_stack AS stack, s.threads_x, s.threads_y, s.threads_z,
+    s.registers, s.shared_bytes, s.static_shared_bytes, s.local_bytes, s.occupancy
 FROM t_kernel AS k
 LEFT JOIN t_size AS s ON s.id = k.first_shape
 WHERE k.launches > 0;
 
+CREATE VIEW shapes AS
+SELECT k.process, k.name AS kernel, t.shape, s.device, t.launches, t.timed_launches,
+    t.gpu_ns AS total_gpu_ns, s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z,
+    s.threads_x, s.threads_y, s.threads_z, s.shared_bytes, s.static_shared_bytes, s.local_bytes,
+    s.registers, s.occupancy, s.occupancy_limit, s.resident_blocks, t.stack
+FROM t_shape_total AS t
+JOIN t_size AS s ON s.id = t.shape
+JOIN t_kernel AS k ON k.id = s.kernel;
+
+CREATE VIEW kernel_statistics AS
+SELECT s.process, s.kernel, t.*, s.device,
+    s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, s.shared_bytes
+FROM t_statistic AS t JOIN shapes AS s USING (shape);
+
+CREATE VIEW kernel_histograms AS
+SELECT s.process, s.kernel, t.* FROM t_bin AS t JOIN shapes AS s USING (shape);
+
+CREATE VIEW kernel_patterns AS
+SELECT s.process, s.kernel, t.* FROM t_pattern AS t JOIN shapes AS s USING (shape);
+
 CREATE VIEW copies AS
 SELECT n.process, n.tid, d.name AS direction, c.bytes, m.name AS host_memory,
     CASE WHEN n.tid IS NOT NULL THEN c.start_ns END AS start_ns, c.host_ns,
-    c.start_ns + c.gpu_delay_ns AS gpu_start_ns, c.gpu_ns, n.stream, c.stack, n.device, n.graph
+    c.start_ns + c.gpu_delay_ns AS gpu_start_ns, c.gpu_ns, n.stream, c.stack, n.device, n.graph,
+    c.buffer
 FROM t_copy AS c
 LEFT JOIN t_lane AS n ON n.id = c.lane
 LEFT JOIN t_name AS d ON d.id = c.direction
@@ -449,3 +552,40 @@ JOIN t_frame AS f ON f.stack = s.id AND f.depth = (
     LIMIT 1
 )
 JOIN t_location AS l ON l.id = f.location;
+
+-- Without a stack for every call, a launch counts where its shape was first launched, and a copy
+-- where the first of its direction and size was made.
+CREATE VIEW site_totals AS
+WITH exact(process) AS (SELECT process FROM t_fact WHERE key = 'stacks' AND value = 'all'),
+launched AS (
+    SELECT shape, stack, count(*) AS count, count(gpu_ns) AS timed, sum(gpu_ns) AS total_ns,
+        min(gpu_ns) AS min_ns, max(gpu_ns) AS max_ns, sum(host_ns) AS host_ns
+    FROM t_launch WHERE result = 0 GROUP BY 1, 2
+), copied AS (
+    SELECT process, direction, bytes, stack, count(*) AS count, count(gpu_ns) AS timed,
+        sum(gpu_ns) AS total_ns, min(gpu_ns) AS min_ns, max(gpu_ns) AS max_ns,
+        sum(host_ns) AS host_ns, min(start_ns) AS first_ns
+    FROM copies GROUP BY 1, 2, 3, 4
+), work AS (
+    SELECT k.process, 'kernel' AS kind, k.name AS kernel, NULL AS direction, NULL AS bytes, l.shape,
+        CASE WHEN k.process IN exact THEN l.stack ELSE coalesce(t.stack, k.first_stack) END AS stack,
+        count, timed, total_ns, min_ns, max_ns, host_ns
+    FROM launched AS l JOIN t_shape AS s ON s.id = l.shape JOIN t_kernel AS k ON k.id = s.kernel
+    LEFT JOIN t_shape_total AS t ON t.shape = l.shape
+    UNION ALL
+    SELECT process, 'copy', NULL, direction, bytes * count, NULL,
+        CASE WHEN process IN exact OR stack NOT NULL THEN stack ELSE first_value(stack)
+            OVER (PARTITION BY process, direction, bytes ORDER BY stack IS NULL, first_ns) END,
+        count, timed, total_ns, min_ns, max_ns, host_ns
+    FROM copied
+), summed AS (
+    SELECT process, function, file, line, object, process IN exact AS exact, kind, kernel, direction,
+        sum(count) AS count, sum(bytes) AS bytes, sum(timed) AS timed, sum(total_ns) AS total_ns,
+        min(min_ns) AS min_ns, max(max_ns) AS max_ns, sum(total_ns) / sum(timed) AS average_ns,
+        sum(host_ns) AS host_ns, min(stack) AS stack, min(shape) AS shape,
+        min(shape) != max(shape) AS shapes_vary
+    FROM work LEFT JOIN sites USING (stack)
+    GROUP BY process, function, file, line, object, kind, kernel, direction
+)
+SELECT summed.*, grid_x, grid_y, grid_z, block_x, block_y, block_z
+FROM summed LEFT JOIN t_size AS s ON s.id = summed.shape;

@@ -20,7 +20,7 @@ from timed_runs import ROOT, TimedRun, run_timed
 TOLERANCE = 0.15
 TOP_FINDING = (
     "select rule, cost_ns / 1e6 from findings where rule not in ('driver_init', 'context_create')"
-    " order by cost_ns desc limit 1"
+    " and effect != 'at_stake' order by cost_ns desc limit 1"
 )
 
 

@@ -50,11 +50,20 @@ class Trace:
         return dict(self.tuples("select cause, sum(duration_ns) from cold_costs group by 1"))
 
     def findings(self):
-        """The costliest first, without those about starting the device."""
+        """The costliest first, without those about starting the device or the steady state."""
         return self.rows(
             "select * from findings left join sites using (stack)"
-            " where rule not in ('driver_init', 'context_create') order by cost_ns desc"
+            " where rule not in ('driver_init', 'context_create') and effect != 'at_stake'"
+            " order by cost_ns desc"
         )
+
+    def warm_findings(self):
+        """By rule, with the costliest first."""
+        rows = self.rows(
+            "select * from findings left join sites using (stack)"
+            " where effect = 'at_stake' order by cost_ns desc"
+        )
+        return {row.rule: row for row in rows}
 
     def fact(self, key):
         return self.value("select value from meta where key = ?", key)

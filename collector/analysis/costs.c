@@ -3,6 +3,7 @@
 #include "collector/analysis/names.h"
 #include "collector/analysis/stack_facts.h"
 #include "collector/base/memory.h"
+#include "collector/base/sorted.h"
 
 enum { KERNEL_NAME_BYTES = 60 };
 
@@ -80,15 +81,7 @@ void costs_settle(struct analysis *analysis) {
 }
 
 size_t costs_find(const struct analysis *analysis, int64_t ns) {
-    size_t low = 0;
-    for (size_t high = analysis->cost_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (analysis->costs[middle].start_ns < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_FIND(analysis->costs, analysis->cost_count, start_ns, ns);
 }
 
 void costs_store(struct analysis *analysis) {

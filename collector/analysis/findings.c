@@ -28,12 +28,8 @@ struct grouping {
     int64_t burst_end_ns;
 };
 
-static bool is_among(const char *cause, const char *const *causes) {
-    return matches_any(cause, causes);
-}
-
 static bool is_start_up(const char *rule) {
-    return is_among(rule, TEXTS("driver_init", "context_create", NULL));
+    return matches_any(rule, TEXTS("driver_init", "context_create", NULL));
 }
 
 static bool is_late(const struct loop *loop, const struct cost *cost) {
@@ -46,7 +42,7 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
     struct analysis *analysis = grouping->analysis;
     const struct stack_facts *facts = stack_facts_of(analysis, cost->stack);
     const char **jit = keymap_find(&grouping->compiled, &cost->module, sizeof cost->module);
-    bool is_load = is_among(cost->cause, TEXTS("module_load", "function_load", NULL)) ||
+    bool is_load = matches_any(cost->cause, TEXTS("module_load", "function_load", NULL)) ||
                    (cost_is(cost, "unexplained") && cost->kernel != UNKNOWN);
     if (is_start_up(cost->cause))
         return (struct finding){cost->cause};
@@ -58,12 +54,12 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
     if (facts->library && facts->is_tuning) /* it builds and loads every candidate */
         return (struct finding){"autotune"};
     if (facts->library &&
-        (is_load || is_among(cost->cause, TEXTS("library_*", "runtime_compile", "memory_pool",
-                                                "driver_setup", NULL))))
+        (is_load || matches_any(cost->cause, TEXTS("library_*", "runtime_compile", "memory_pool",
+                                                   "driver_setup", NULL))))
         return (struct finding){"library_init", facts->library->name};
     if (is_load)
         return (struct finding){"module_load"};
-    if (is_among(cost->cause, TEXTS("runtime_compile", "host_work", "memory_pool", NULL)))
+    if (matches_any(cost->cause, TEXTS("runtime_compile", "host_work", "memory_pool", NULL)))
         return (struct finding){cost->cause, cost->subject};
     if (cost_is(cost, "first_touch"))
         return (struct finding){cost->cause, facts->site};
@@ -72,16 +68,16 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
 
 /* What is paid before the loop is where a warm-up would put it, and only compiling can be cured. */
 static bool is_worth_advice(const struct loop *loop, const struct cost *cost, const char *rule) {
-    if (is_among(rule, TEXTS("unexplained", "driver_setup", NULL)) ||
+    if (matches_any(rule, TEXTS("unexplained", "driver_setup", NULL)) ||
         (cost->is_idle && cost_is(cost, "host_work")))
         return false;
     if (is_start_up(rule) ||
-        is_among(rule, TEXTS("jit_compile", "runtime_compile", "late_cold_work", NULL)))
+        matches_any(rule, TEXTS("jit_compile", "runtime_compile", "late_cold_work", NULL)))
         return true;
     if (cost->pass == 1 && loop->first_is_warm_up)
-        return is_among(rule, TEXTS("jit_cache_load", "autotune", NULL));
+        return matches_any(rule, TEXTS("jit_cache_load", "autotune", NULL));
     return cost->pass ||
-           (!loop->is_main && !is_among(rule, TEXTS("host_work", "memory_pool", NULL)));
+           (!loop->is_main && !matches_any(rule, TEXTS("host_work", "memory_pool", NULL)));
 }
 
 static void add_cost(struct grouping *grouping, const struct cost *cost) {
@@ -241,7 +237,8 @@ void findings_store(struct analysis *analysis) {
     }
     if (grouping.count)
         qsort(grouping.findings, grouping.count, sizeof *grouping.findings, by_cost);
-    db_run(analysis->db, "DELETE FROM t_finding WHERE process = ?", INTS(analysis->process), NULL);
+    db_run(analysis->db, "DELETE FROM t_finding WHERE process = ? AND effect != 'at_stake'",
+           INTS(analysis->process), NULL);
     for (size_t i = 0, stored = 0; i < grouping.count; i++) {
         if (matters(analysis, &grouping.findings[i], whole_ns) && stored++ < FINDINGS_MAX)
             store(analysis, &grouping.findings[i]);

@@ -2,6 +2,7 @@
 
 #include "collector/base/db.h"
 #include "collector/base/memory.h"
+#include "collector/base/sorted.h"
 
 void spans_add(struct spans *spans, int64_t start_ns, int64_t end_ns) {
     if (end_ns <= start_ns)
@@ -15,14 +16,8 @@ void spans_free(struct spans *spans) {
     *spans = (struct spans){0};
 }
 
-static int by_first_value(const void *left, const void *right) {
-    int64_t a = *(const int64_t *)left;
-    int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void sort(struct spans *spans) {
-    qsort(spans->items, spans->count, sizeof *spans->items, by_first_value);
+    qsort(spans->items, spans->count, sizeof *spans->items, sorted_by_first_value);
     size_t last = 0;
     for (size_t i = 1; i < spans->count; i++) {
         if (spans->items[i].start_ns > spans->items[last].end_ns)
@@ -37,15 +32,7 @@ static void sort(struct spans *spans) {
 static size_t first_ending_after(struct spans *spans, int64_t ns) {
     if (spans->is_unsorted)
         sort(spans);
-    size_t low = 0;
-    for (size_t high = spans->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (spans->items[middle].end_ns <= ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_FIND(spans->items, spans->count, end_ns, ns + (ns < INT64_MAX));
 }
 
 int64_t spans_within(struct spans *spans, int64_t start_ns, int64_t end_ns) {
@@ -73,6 +60,6 @@ bool spans_next_gap(struct spans *spans, struct span *rest, struct span *gap) {
 int64_t quantile_of(int64_t *values, size_t count, double share) {
     if (count == 0)
         return UNKNOWN;
-    qsort(values, count, sizeof *values, by_first_value);
+    qsort(values, count, sizeof *values, sorted_by_first_value);
     return values[(size_t)((double)(count - 1) * share + 0.499)];
 }

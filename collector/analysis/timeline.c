@@ -1,6 +1,7 @@
 #include "collector/analysis/timeline.h"
 
 #include "collector/base/memory.h"
+#include "collector/base/sorted.h"
 #include "schema/records.h"
 
 enum { ROWS_READ_MAX = 150000 }; /* of each kind */
@@ -96,15 +97,7 @@ static int by_start(const void *left, const void *right) {
 }
 
 size_t timeline_find(const struct analysis *analysis, int64_t ns) {
-    size_t low = 0;
-    for (size_t high = analysis->event_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (analysis->events[middle].start_ns < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SORTED_FIND(analysis->events, analysis->event_count, start_ns, ns);
 }
 
 /* A call's host time has had the profiler's work within it taken off. Its span needs that back. */

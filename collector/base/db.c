@@ -14,6 +14,14 @@ void db_fail(struct db *db, const char *format, ...) {
     va_end(arguments);
 }
 
+void db_blame(struct db *db, const char *path) {
+    char cause[sizeof db->error];
+    memcpy(cause, db->error, sizeof cause);
+    db->error[0] = '\0';
+    if (cause[0])
+        db_fail(db, "%s: %s", path, cause);
+}
+
 void db_fail_from_sqlite(struct db *db) {
     int code = sqlite3_errcode(db->handle) & 0xff;
     int cause = sqlite3_system_errno(db->handle);

@@ -28,6 +28,9 @@ static inline int64_t id_or_unknown(int64_t id) {
 
 void db_fail(struct db *db, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Puts a file's name before the error, if there is one. */
+void db_blame(struct db *db, const char *path);
+
 /* Keeps SQLite's own account of what just failed. */
 void db_fail_from_sqlite(struct db *db);
 

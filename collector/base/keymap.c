@@ -50,6 +50,12 @@ void *keymap_get(struct keymap *map, const void *key, size_t key_bytes, bool *ad
     return (*slot)->value;
 }
 
+void *keymap_get_cached(struct keymap *map, const void *key, size_t key_bytes, size_t most) {
+    if (keymap_count(map) >= most)
+        keymap_clear(map, NULL);
+    return keymap_get(map, key, key_bytes, NULL);
+}
+
 void keymap_remove(struct keymap *map, const void *key, size_t key_bytes) {
     struct entry probe = probe_for(key, key_bytes);
     if (map->table)

@@ -17,6 +17,9 @@ void *keymap_find(const struct keymap *map, const void *key, size_t key_bytes);
 /* The value, added if need be. `added` may be NULL. */
 void *keymap_get(struct keymap *map, const void *key, size_t key_bytes, bool *added);
 
+/* keymap_get for a cache of plain values, which starts again once it has `most` entries. */
+void *keymap_get_cached(struct keymap *map, const void *key, size_t key_bytes, size_t most);
+
 void keymap_remove(struct keymap *map, const void *key, size_t key_bytes);
 
 size_t keymap_count(const struct keymap *map);

@@ -56,6 +56,31 @@ enum format cli_parse_format(const struct command *command, const char *name) {
     cli_refuse(command, "--format takes text, json or csv, not '%s'", name);
 }
 
+const struct section *cli_parse_table(const struct command *command, const struct section *list,
+                                      const char *name) {
+    for (const struct section *each = list; each->name; each++)
+        if (strcasecmp(name, each->name) == 0)
+            return each;
+    static char *names;
+    for (const struct section *each = list; each->name; each++)
+        names = reconcat(names, names ? names : "",
+                         !names         ? ""
+                         : each[1].name ? ", "
+                                        : " or ",
+                         each->name, NULL);
+    cli_refuse(command, "--table takes %s, not '%s'", names, name);
+}
+
+size_t cli_parse_count(const struct command *command, const char *option, const char *text,
+                       size_t most) {
+    size_t count = strtoul(text, NULL, 10);
+    if (text[strspn(text, "0123456789")] || count == 0)
+        cli_refuse(command, "%s takes a whole number above 0, not '%s'", option, text);
+    if (count > most)
+        cli_refuse(command, "%s takes at most %zu, not %s", option, most, text);
+    return count;
+}
+
 enum format cli_read_format_option(const struct command *command, int count, char **arguments) {
     static const struct option options[] = {
         {"format", required_argument, NULL, 'f'}, CLI_HELP_OPTION, {0}};

@@ -1,7 +1,7 @@
 /* What the commands share. */
 #pragma once
 
-#include "collector/report/table.h"
+#include "collector/report/sections.h"
 
 #include <getopt.h>
 
@@ -15,7 +15,9 @@ struct command {
 };
 
 extern const struct command check_command;
+extern const struct command coldwarm_command;
 extern const struct command collect_command;
+extern const struct command compare_command;
 extern const struct command doctor_command;
 extern const struct command probe_command;
 extern const struct command query_command;
@@ -39,6 +41,14 @@ int cli_next_option(const struct command *command, int count, char **arguments, 
     { "help", no_argument, NULL, 'h' }
 
 enum format cli_parse_format(const struct command *command, const char *name);
+
+/* `list` ends with a section that has no name. */
+const struct section *cli_parse_table(const struct command *command, const struct section *list,
+                                      const char *name);
+
+/* A whole number from 1 to `most`. */
+size_t cli_parse_count(const struct command *command, const char *option, const char *text,
+                       size_t most);
 
 /* Reads the options of a command whose only one is --format. */
 enum format cli_read_format_option(const struct command *command, int count, char **arguments);

@@ -3,6 +3,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "collector/compare/compare.h"
 #include "collector/report/text.h"
 #include "schema/files.h"
 
@@ -130,6 +131,27 @@ bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth) {
         explain_failure(inputs, db);
     db_script(db, "BEGIN"); /* one view of a trace that is still being written */
     return db_ok(db);
+}
+
+bool inputs_compare(struct db *db, char *const sides[2], const char *const *mappings,
+                    size_t mapping_count, double fail_above) {
+    compare_open(db);
+    bool found = true;
+    for (int side = BEFORE; found && side <= AFTER; side++) {
+        struct inputs inputs = {0};
+        found = inputs_add(&inputs, sides[side]);
+        drop_repeats(&inputs);
+        for (size_t i = 0; i < inputs.count; i++)
+            compare_add_run(db, side, inputs.paths[i]);
+        inputs_free(&inputs);
+    }
+    for (size_t i = 0; found && i < mapping_count; i++)
+        compare_map(db, mappings[i]);
+    if (found)
+        compare_judge(db, fail_above);
+    if (!db_ok(db))
+        cli_say("%s", db->error);
+    return found && db_ok(db);
 }
 
 void inputs_free(struct inputs *inputs) {

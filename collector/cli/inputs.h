@@ -17,4 +17,9 @@ bool inputs_add_newest_here(struct inputs *inputs);
  * `db` needs db_close either way. */
 bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth);
 
+/* Compares what two arguments stand for, as in collector/compare. `db` needs db_close either way.
+ */
+bool inputs_compare(struct db *db, char *const sides[2], const char *const *mappings,
+                    size_t mapping_count, double fail_above);
+
 void inputs_free(struct inputs *inputs);

@@ -70,8 +70,9 @@ const struct command query_command = {
     "usage: accspy query [--format text|json|csv] TRACE SQL\n\n"
     "Runs one SQL statement on a trace, read-only. A folder stands for the traces in it.\n"
     "Times are in nanoseconds, and an unknown value is NULL.\n\n"
-    "Views: processes, meta, cold_costs, kernels, launches, copies, copy_totals, modules, calls,\n"
-    "       frames, sites, overhead\n\n"
+    "Views: processes, meta, devices, cold_costs, findings, loops, iterations, kernels, launches,\n"
+    "       shapes, kernel_statistics, kernel_histograms, kernel_patterns, copies, copy_totals,\n"
+    "       modules, calls, ranges, samples, frames, sites, site_totals, overhead\n\n"
     "Example:\n"
     "  accspy query run.sqlite 'select kernel, first_host_ns, warm_host_ns from kernels'\n",
     run,

@@ -11,8 +11,6 @@
 
 #include <errno.h>
 #include <libgen.h>
-#include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -161,18 +159,8 @@ static void conclude(struct recording *recording) {
     runner_clean_up(run, recording->folder);
 }
 
-/* Dies of the command's signal, so that a shell or scheduler sees what it would have. */
 static int exit_like(int status) {
-    if (!WIFSIGNALED(status))
-        return WEXITSTATUS(status);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, WTERMSIG(status));
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    signal(WTERMSIG(status), SIG_DFL);
-    raise(WTERMSIG(status));
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    return 128 + WTERMSIG(status);
+    return WIFSIGNALED(status) ? runner_die_of(WTERMSIG(status)) : WEXITSTATUS(status);
 }
 
 static int run(int count, char **arguments) {

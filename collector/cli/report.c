@@ -9,23 +9,16 @@ struct choices {
     enum format format;
     int section; /* negative for the whole report */
     size_t kernel_limit;
+    enum grouping by;
 };
 
-static int parse_section(const char *name) {
-    for (int section = 0; section < SECTION_COUNT; section++)
-        if (strcasecmp(name, sections[section].name) == 0)
-            return section;
-    cli_refuse(
-        &report_command,
-        "--table takes processes, loops, causes, findings, kernels, copies or overhead, not '%s'",
-        name);
-}
-
-static size_t parse_limit(const char *text) {
-    size_t limit = strtoul(text, NULL, 10);
-    if (text[strspn(text, "0123456789")] || limit == 0)
-        cli_refuse(&report_command, "--top takes a whole number above 0, not '%s'", text);
-    return limit;
+static enum grouping parse_grouping(const char *name) {
+    static const char *const names[] = {
+        [BY_KERNEL] = "kernel", [BY_SHAPE] = "shape", [BY_SITE] = "site"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return (enum grouping)i;
+    cli_refuse(&report_command, "--by takes kernel, shape or site, not '%s'", name);
 }
 
 static struct choices read_options(int count, char **arguments) {
@@ -33,6 +26,7 @@ static struct choices read_options(int count, char **arguments) {
         {"format", required_argument, NULL, 'f'},
         {"table", required_argument, NULL, 't'},
         {"top", required_argument, NULL, 'n'},
+        {"by", required_argument, NULL, 'b'},
         {"all", no_argument, NULL, 'a'},
         CLI_HELP_OPTION,
         {0},
@@ -43,10 +37,16 @@ static struct choices read_options(int count, char **arguments) {
         if (option == 'f')
             choices.format = cli_parse_format(&report_command, optarg);
         else if (option == 't')
-            choices.section = parse_section(optarg);
+            choices.section = (int)(cli_parse_table(&report_command, sections, optarg) - sections);
+        else if (option == 'b')
+            choices.by = parse_grouping(optarg);
         else
-            choices.kernel_limit = option == 'n' ? parse_limit(optarg) : SIZE_MAX;
+            choices.kernel_limit = option == 'n'
+                                       ? cli_parse_count(&report_command, "--top", optarg, SIZE_MAX)
+                                       : SIZE_MAX;
     }
+    if (choices.format != FORMAT_TEXT && choices.by != BY_KERNEL && choices.section < 0)
+        choices.section = choices.by == BY_SITE ? SECTION_SITES : SECTION_STATISTICS;
     if (choices.format == FORMAT_CSV && choices.section < 0)
         choices.section = SECTION_KERNELS;
     return choices;
@@ -73,11 +73,15 @@ static int run(int count, char **arguments) {
         ok = inputs_add(&inputs, arguments[i]);
 
     struct db db = {0};
-    ok = ok && inputs_open(&inputs, &db, MERGE_SUMMARIES);
+    ok = ok &&
+         inputs_open(&inputs, &db,
+                     choices.by == BY_SITE || choices.section == SECTION_SITES ? MERGE_EVERYTHING
+                                                                               : MERGE_SUMMARIES);
     if (ok) {
         write_chosen(
             &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout,
-                             count - optind == 1 && inputs.count > 1 ? arguments[optind] : NULL},
+                             count - optind == 1 && inputs.count > 1 ? arguments[optind] : NULL,
+                             choices.by},
             &choices);
         ok = db_ok(&db);
         if (!ok)
@@ -95,10 +99,13 @@ const struct command report_command = {
     "Shows the first pass against a steady one; what was paid once, by cause; what to do about\n"
     "that; each kernel's first and warm times; and the copies.\n"
     "A folder stands for the traces in it. With no TRACE, takes the newest one here.\n\n"
-    "  --top N         show the N costliest kernels (default 12)\n"
+    "  --by shape      instead, how each kernel's warm times are spread, and why\n"
+    "  --by site       instead, kernel and data time for each source line or OpenACC region\n"
+    "  --top N         show the N costliest kernels, shapes or sites (default 12)\n"
     "  --all           show every kernel and finding, as json, csv and --table always do\n"
     "  --format FORMAT text (default), json or csv\n"
     "  --table NAME    only one table, with raw figures: processes, loops, causes, findings,\n"
-    "                  kernels, copies or overhead (for csv, the default is kernels)\n",
+    "                  kernels (the default for csv), copies, overhead, shapes, statistics,\n"
+    "                  patterns, histograms or sites\n",
     run,
 };

@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,34 +89,48 @@ static bool witness_got(int pipe_end, int signal) {
     return seen == signal;
 }
 
+static void note_interruption(struct run *run, int signal) {
+    if (signal > 0 && signal != SIGCHLD && signal != SIGUSR1 && signal != SIGUSR2)
+        run->interruption = signal;
+}
+
 static void wait_for_command(struct run *run, const sigset_t *handled) {
     int pipe_end;
     pid_t witness = start_witness(handled, &pipe_end);
     while (waitpid(run->pid, &run->status, WNOHANG) == 0) {
         siginfo_t info;
         int signal = sigwaitinfo(handled, &info);
+        note_interruption(run, signal);
         if (signal > 0 && signal != SIGCHLD && !witness_got(pipe_end, signal) &&
             info.si_pid != run->pid)
             kill(run->pid, signal);
     }
+    for (int signal; (signal = sigtimedwait(handled, NULL, &(struct timespec){0})) > 0;)
+        note_interruption(run, signal);
     if (witness > 0 && kill(witness, SIGKILL) == 0)
         waitpid(witness, NULL, 0);
     close(pipe_end);
 }
 
 /* The pipe closes on exec, and otherwise carries the reason why that failed. */
-static bool run_command(struct run *run, char *const *command, char *shim, const char *folder) {
+static bool run_command(struct run *run, char *const *command, char *shim, const char *folder,
+                        bool is_aside) {
     static const int signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t handled;
-    sigset_t before;
+    static sigset_t before; /* these two as they were before the first run */
+    static void (*child_action)(int);
+    static bool has_run;
     sigemptyset(&handled);
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
         sigaddset(&handled, signals[i]);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    sigprocmask(SIG_BLOCK, &handled, &before);
-    void (*child_action)(int) = signal(SIGCHLD, SIG_DFL);
+    if (!has_run) {
+        sigprocmask(SIG_BLOCK, &handled, &before);
+        child_action = signal(SIGCHLD, SIG_DFL);
+    }
+    has_run = true;
 
     int error = 0;
     run->pid = fork();
@@ -123,6 +138,8 @@ static bool run_command(struct run *run, char *const *command, char *shim, const
         signal(SIGCHLD, child_action);
         sigprocmask(SIG_SETMASK, &before, NULL);
         set_environment(shim, folder);
+        if (is_aside)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
         execvp(command[0], command);
         error = errno;
         _exit(write(ends[1], &error, sizeof error) > 0 && error == ENOENT ? 127 : 126);
@@ -170,7 +187,8 @@ static void gather_traces(struct run *run, const char *folder) {
     free(entries);
 }
 
-bool runner_run(struct run *run, char *const *command, const char *folder) {
+static bool run_and_gather(struct run *run, char *const *command, const char *folder,
+                           bool is_aside) {
     *run = (struct run){0};
     char *shim = runner_find_shim();
     bool ok = false;
@@ -178,7 +196,7 @@ bool runner_run(struct run *run, char *const *command, const char *folder) {
         cli_say("libaccspy.so is neither beside accspy nor in %s", ACCSPY_BINDIR_TO_LIBDIR);
     else if (strpbrk(shim, ":;"))
         cli_say("%s can't be preloaded, as its path holds ':' or ';'", shim);
-    else if (run_command(run, command, shim, folder))
+    else if (run_command(run, command, shim, folder, is_aside))
         ok = true;
     else
         cli_say("cannot start a process: %s", strerror(errno));
@@ -186,6 +204,25 @@ bool runner_run(struct run *run, char *const *command, const char *folder) {
         gather_traces(run, folder);
     free(shim);
     return ok;
+}
+
+bool runner_run(struct run *run, char *const *command, const char *folder) {
+    return run_and_gather(run, command, folder, false);
+}
+
+bool runner_run_aside(struct run *run, char *const *command, const char *folder) {
+    return run_and_gather(run, command, folder, true);
+}
+
+int runner_die_of(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    return 128 + number;
 }
 
 void runner_clean_up(struct run *run, const char *folder) {

@@ -11,6 +11,7 @@ struct run {
     bool started;         /* false if the command could not be run, which has been said */
     struct inputs traces; /* the finished ones */
     size_t unfinished;
+    int interruption; /* the last signal that asked us to end, or 0 */
 };
 
 /* The absolute paths of this executable and of its libaccspy.so, to free, or NULL. */
@@ -20,6 +21,13 @@ char *runner_find_shim(void);
 /* Runs the command with each process's trace going to `folder`, an absolute path, and waits for
  * the traces of those that have ended. */
 bool runner_run(struct run *run, char *const *command, const char *folder);
+
+/* The same, with the command's output going to stderr. */
+bool runner_run_aside(struct run *run, char *const *command, const char *folder);
+
+/* Ends us by a signal, with no core dump, so that a shell or scheduler sees it. Should we live on,
+ * returns the status to exit with. */
+int runner_die_of(int number);
 
 /* Deletes the finished traces, and the folder if that empties it. */
 void runner_clean_up(struct run *run, const char *folder);

@@ -3,7 +3,7 @@
 
 #include "collector/base/db.h"
 
-enum { BATCH_ROWS = 64, BATCH_COLUMNS_MAX = 10 };
+enum { BATCH_ROWS = 64, BATCH_COLUMNS_MAX = 11 };
 
 struct batch {
     struct db *db;

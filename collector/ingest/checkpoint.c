@@ -68,7 +68,7 @@ bool checkpoint_read_timebase(struct db *db, struct timebase *timebase) {
 void checkpoint_ingest(void *context, uint32_t tid, const union record *record) {
     struct ingest *ingest = context;
     const struct record_head *head = &record->head;
-    char name[32];
+    char name[48];
     switch (head->type) {
     case RECORD_STREAM_END:
         snprintf(name, sizeof name, "#%d %u", RECORD_STREAM, head->id);
@@ -83,6 +83,12 @@ void checkpoint_ingest(void *context, uint32_t tid, const union record *record) 
         snprintf(name, sizeof name, "#%d %u", head->type, head->flags);
         put(ingest->db, name, record, head->words * 8U);
         break;
+    case RECORD_RESOURCES:
+        snprintf(name, sizeof name, "#%d %u %d", head->type, head->id,
+                 ((const struct record_resources *)record)->device);
+        put(ingest->db, name, record, head->words * 8U);
+        break;
+    case RECORD_DEVICE:
     case RECORD_CALL_NAME:
     case RECORD_MODULE:
     case RECORD_SYMBOL:

@@ -18,6 +18,7 @@ enum {
 };
 
 #define CALIBRATION_NS INT64_C(50000000) /* gives the rate of ticks to about 1 in a million */
+#define STEADY_PERIOD_NS INT64_C(10000000000)
 #define COMMIT_PERIOD_NS INT64_C(400000000)
 
 struct collection {
@@ -29,6 +30,7 @@ struct collection {
     int64_t compiles_explained;
     int64_t next_commit_ns;
     int64_t next_analysis_ns;
+    int64_t next_steady_ns;
     bool settling;
 };
 
@@ -105,6 +107,14 @@ static void analyse(struct collection *work) {
     work->next_analysis_ns = end_ns + (end_ns - start_ns) * 10; /* draining comes first */
 }
 
+/* For whoever reads the trace of a program that runs on. */
+static void refresh_steady(struct collection *work, int64_t start_ns) {
+    if (work->next_steady_ns)
+        kernels_derive_steady(&work->ingest.store.kernels);
+    int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
+    work->next_steady_ns = end_ns + STEADY_PERIOD_NS + (end_ns - start_ns) * 100;
+}
+
 static void summarise(struct collection *work, uint64_t until_ticks, int64_t lost) {
     struct ingest *ingest = &work->ingest;
     store_flush(&ingest->store);
@@ -130,6 +140,8 @@ static void commit(struct collection *work, uint64_t now_ticks) {
         work->settling = work->ingest.has_new_phases;
         analyse(work);
     }
+    if (now_ns >= work->next_steady_ns)
+        refresh_steady(work, clock_read_ns(CLOCK_MONOTONIC));
     db_script(work->db, "COMMIT; BEGIN");
     if (db_ok(work->db)) {
         atomic_store(&work->reader->spool->commits, ++work->reader->commits);
@@ -170,6 +182,7 @@ static void finish(struct collection *work, uint64_t end_ticks) {
     end_ticks = closed_ticks ? closed_ticks : end_ticks;
     summarise(work, end_ticks > reader->newest_ticks ? end_ticks : reader->newest_ticks, lost);
     analyse(work);
+    kernels_derive_steady(&ingest->store.kernels);
     db_run(work->db, "UPDATE t_process SET finished = 1, complete = ? WHERE id = ?",
            INTS(closed_ticks && lost == 0, ingest->process), NULL);
     ingest_free(ingest);

@@ -13,6 +13,7 @@ struct definition {
     struct kernel *kernel;
     int64_t row;
     struct lane lane;
+    struct resources resources;
 };
 
 /* A trace that a collector writes has one process. */
@@ -41,11 +42,15 @@ void ingest_init(struct ingest *ingest, struct db *db, struct timebase timebase,
     stacks_init(&ingest->stacks, db);
 }
 
+static void release_definition(void *value) {
+    free(((struct definition *)value)->resources.devices);
+}
+
 void ingest_free(struct ingest *ingest) {
     stacks_free(&ingest->stacks);
     join_free(&ingest->join);
     store_free(&ingest->store);
-    keymap_clear(&ingest->definitions, NULL);
+    keymap_clear(&ingest->definitions, release_definition);
     free(ingest->device_lanes);
 }
 
@@ -219,11 +224,16 @@ static void on_phase(struct ingest *ingest, uint32_t tid, const struct record_ph
         TEXTS(phase_kind_name(phase->kind)));
 }
 
+/* The device knows kernels by name, and the host by their code. */
 static void describe_launch(struct ingest *ingest, struct op *op, uint32_t symbol,
-                            const struct launch_shape *shape) {
+                            const struct launch_shape *sizes, bool by_host) {
+    const struct definition *definition = recall(ingest, RECORD_SYMBOL, symbol);
     op->kind = OP_LAUNCH;
-    op->kernel = kernel_of(ingest, symbol);
-    op->shape = kernels_shape_id(&ingest->store.kernels, op->kernel, shape);
+    op->kernel = definition ? definition->kernel : kernel_of(ingest, symbol);
+    const struct resources *known =
+        definition && by_host ? &definition->resources : kernel_resources(op->kernel);
+    op->shape = kernels_shape_id(&ingest->store.kernels, op->kernel, op->lane.device, sizes,
+                                 resources_on(known, op->lane.device));
 }
 
 static void describe_copy(struct op *op, const struct copy_shape *shape) {
@@ -251,11 +261,14 @@ static void on_host_op(struct ingest *ingest, uint32_t tid, const struct record_
 
     if (head->type == RECORD_LAUNCH) {
         const struct record_launch *launch = (const void *)record;
-        describe_launch(ingest, &op, head->id, &launch->shape);
+        describe_launch(ingest, &op, head->id, &launch->shape, true);
         op.cold = head->flags & LAUNCH_COLD;
         op.result = launch->result;
     } else if (head->type == RECORD_COPY) {
-        describe_copy(&op, &((const struct record_copy *)record)->shape);
+        const struct record_copy *copy = (const void *)record;
+        describe_copy(&op, &copy->shape);
+        op.buffer = (int64_t)(copy->buffer & INT64_MAX);
+        op.digest = (uint32_t)copy->digest;
         if (head->flags & COPY_IN_BATCH)
             op.host_ns = UNKNOWN;
     } else {
@@ -294,7 +307,7 @@ static struct op device_op(struct ingest *ingest, const struct record_head *head
 static void on_device_kernel(struct ingest *ingest, const struct record_device_kernel *kernel) {
     const struct record_head *head = &kernel->head;
     struct op op = device_op(ingest, head, kernel->time, kernel->device);
-    describe_launch(ingest, &op, kernel->symbol, &kernel->shape);
+    describe_launch(ingest, &op, kernel->symbol, &kernel->shape, false);
     join_add_device_op(&ingest->join, &op, head->id, ingest_time_ns(ingest, head->ticks));
 }
 
@@ -358,6 +371,14 @@ static void on_symbol(struct ingest *ingest, const struct record_symbol *symbol)
         kernels_get(&ingest->store.kernels, symbol->text, symbol->head.id);
 }
 
+static void on_resources(struct ingest *ingest, const struct record_resources *record) {
+    if (!recall(ingest, RECORD_SYMBOL, record->head.id))
+        return;
+    struct definition *symbol = define(ingest, RECORD_SYMBOL, record->head.id);
+    resources_add(&symbol->resources, record);
+    resources_add(kernel_resources(symbol->kernel), record);
+}
+
 static void on_call_name(struct ingest *ingest, const struct record_text *name) {
     int64_t row = store_name(&ingest->store, name->text);
     define(ingest, RECORD_CALL_NAME, name->head.id)->row = row;
@@ -407,6 +428,13 @@ void ingest_record(void *context, uint32_t tid, const union record *any) {
         break;
     case RECORD_SYMBOL:
         on_symbol(ingest, record);
+        break;
+    case RECORD_RESOURCES:
+        on_resources(ingest, record);
+        break;
+    case RECORD_DEVICE:
+        shapes_add_device(&ingest->store.kernels.shapes, ingest->process, (int32_t)any->head.id,
+                          &((const struct record_device *)record)->limits);
         break;
     case RECORD_MODULE:
         on_module(ingest, record);

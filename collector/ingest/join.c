@@ -112,10 +112,8 @@ static void push(struct join *join, const struct op *op, uint32_t correlation, i
 
 void join_add_call(struct join *join, const struct op *op, uint32_t correlation, int64_t end_ns) {
     if (join->device_is_traced) {
-        if (keymap_count(&join->threads) >= THREADS_REMEMBERED)
-            keymap_clear(&join->threads, NULL);
-        struct traced_thread *thread =
-            keymap_get(&join->threads, &op->lane.tid, sizeof op->lane.tid, NULL);
+        struct traced_thread *thread = keymap_get_cached(&join->threads, &op->lane.tid,
+                                                         sizeof op->lane.tid, THREADS_REMEMBERED);
         thread->last_end_ns = end_ns;
         join->uncorrelated[op->kind] |= !correlation && op->result == 0 && op->lane.tid;
     }

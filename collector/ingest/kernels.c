@@ -1,10 +1,9 @@
 #include "collector/ingest/kernels.h"
 
 #include "collector/analysis/names.h"
-#include "collector/analysis/quantiles.h"
 #include "collector/base/memory.h"
-
-enum { SHAPES_REMEMBERED = 100000 };
+#include "collector/steady/quantiles.h"
+#include "collector/steady/steady.h"
 
 struct timing {
     int64_t first_ns;
@@ -24,7 +23,8 @@ struct kernel {
     } * ordinals;
     size_t context_count;
 
-    struct launch_shape last_shape;
+    struct resources resources;
+    struct shape_key last_shape;
     uint32_t last_shape_id;
     uint32_t first_shape_id;
     uint32_t first_stack;
@@ -35,22 +35,18 @@ struct kernel {
     struct kernel *next_changed;
 };
 
-struct shape_key {
-    uint32_t kernel;
-    struct launch_shape shape;
-};
-
 static void release_kernel(void *value) {
     struct kernel *kernel = value;
     quantiles_free(&kernel->host.warm);
     quantiles_free(&kernel->gpu.warm);
     free(kernel->ordinals);
+    free(kernel->resources.devices);
 }
 
 void kernels_free(struct kernels *kernels) {
     keymap_clear(&kernels->by_name, release_kernel);
     keymap_clear(&kernels->by_id, NULL);
-    keymap_clear(&kernels->shapes, NULL);
+    shapes_free(&kernels->shapes);
 }
 
 static struct kernel *slot_for(struct kernels *kernels, const char *name, int64_t number) {
@@ -86,27 +82,20 @@ int64_t kernel_id(const struct kernel *kernel) {
     return kernel->id;
 }
 
-uint32_t kernels_shape_id(struct kernels *kernels, struct kernel *kernel,
-                          const struct launch_shape *shape) {
-    if (kernel->last_shape_id && memcmp(shape, &kernel->last_shape, sizeof *shape) == 0)
-        return kernel->last_shape_id;
-    if (keymap_count(&kernels->shapes) >= SHAPES_REMEMBERED)
-        keymap_clear(&kernels->shapes, NULL);
+struct resources *kernel_resources(struct kernel *kernel) {
+    return &kernel->resources;
+}
 
-    const struct shape_key key = {(uint32_t)kernel->id, *shape};
-    if (kernels->rows_stopped && kernel->launches > 0 &&
-        !keymap_find(&kernels->shapes, &key, sizeof key))
-        return 0; /* no row will name it, and it is not the first's */
-    uint32_t *id = keymap_get(&kernels->shapes, &key, sizeof key, NULL);
-    if (!*id)
-        *id = (uint32_t)db_run(
-            kernels->db, "INSERT INTO t_shape VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            INTS(kernel->id, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
-                 shape->block[1], shape->block[2], shape->shared_bytes),
-            NULL);
-    kernel->last_shape = *shape;
-    kernel->last_shape_id = *id;
-    return *id;
+uint32_t kernels_shape_id(struct kernels *kernels, struct kernel *kernel, int32_t device,
+                          const struct launch_shape *sizes, struct kernel_resources resources) {
+    const struct shape_key key = {(uint32_t)kernel->id, device < 0 ? -1 : device, *sizes,
+                                  resources};
+    if (!kernel->last_shape_id || memcmp(&key, &kernel->last_shape, sizeof key) != 0) {
+        kernel->last_shape = key;
+        kernel->last_shape_id =
+            shapes_id(&kernels->shapes, &key, !kernels->rows_stopped || kernel->launches == 0);
+    }
+    return kernel->last_shape_id;
 }
 
 static struct ordinal *ordinal_in(struct kernel *kernel, uint32_t context) {
@@ -118,19 +107,25 @@ static struct ordinal *ordinal_in(struct kernel *kernel, uint32_t context) {
     return ordinal;
 }
 
-int64_t kernels_count(struct op *launch) {
+static void note_sizes(struct kernels *kernels, struct kernel *kernel, uint32_t shape) {
+    if (!kernel->shapes_vary && shape != kernel->first_shape_id)
+        kernel->shapes_vary =
+            !shapes_have_same_sizes(&kernels->shapes, shape, kernel->first_shape_id);
+}
+
+int64_t kernels_count(struct kernels *kernels, struct op *launch) {
     struct kernel *kernel = launch->kernel;
     /* A graph's nodes may be reported after launches that came later. */
     launch->first = kernel->launches++ == 0 ||
                     (launch->lane.graph && launch->start_ns < kernel->first_start_ns);
+    if (kernel->launches > 1)
+        note_sizes(kernels, kernel, launch->shape);
     if (launch->first) {
-        kernel->shapes_vary |= kernel->launches > 1 && launch->shape != kernel->first_shape_id;
         kernel->host.first_ns = kernel->gpu.first_ns = UNKNOWN;
         kernel->first_start_ns = launch->start_ns;
         kernel->first_shape_id = launch->shape;
         kernel->first_stack = launch->stack;
     }
-    kernel->shapes_vary |= launch->shape != kernel->first_shape_id;
     int64_t ordinal = ++ordinal_in(kernel, launch->lane.context)->last;
     launch->cold |= ordinal == 1 || launch->first;
     return ordinal;
@@ -151,6 +146,7 @@ void kernels_add_times(struct kernels *kernels, const struct op *launch, int wei
     struct kernel *kernel = launch->kernel;
     add_time(&kernel->host, launch, launch->host_ns, weight);
     add_time(&kernel->gpu, launch, launch->gpu_ns, weight);
+    shapes_add_times(&kernels->shapes, launch, weight);
     if (!kernel->is_changed) {
         kernel->is_changed = true;
         kernel->next_changed = kernels->changed;
@@ -159,7 +155,7 @@ void kernels_add_times(struct kernels *kernels, const struct op *launch, int wei
 }
 
 static int64_t warm_ns(const struct kernels *kernels, const struct timing *timing) {
-    return timing->warm.count && !kernels->medians_unknown ? quantiles_median(&timing->warm)
+    return timing->warm.count && !kernels->medians_unknown ? quantiles_at(&timing->warm, 0.5)
                                                            : UNKNOWN;
 }
 
@@ -183,6 +179,11 @@ void kernels_write(struct kernels *kernels) {
     kernels->changed = NULL;
 }
 
+void kernels_derive_steady(struct kernels *kernels) {
+    steady_derive(kernels->db, kernels->process, kernels->shapes.times,
+                  kernels->medians_unknown ? 0 : kernels->shapes.count);
+}
+
 static void take_up_totals(struct kernels *kernels) {
     sqlite3_stmt *row =
         db_query(kernels->db,
@@ -203,22 +204,10 @@ static void take_up_totals(struct kernels *kernels) {
     }
 }
 
-static void take_up_first_shapes(struct kernels *kernels) {
-    sqlite3_stmt *row = db_query(
-        kernels->db, "SELECT * FROM t_shape WHERE id IN (SELECT first_shape FROM t_kernel)", NULL,
-        NULL);
-    while (db_next(kernels->db, row)) {
-        uint32_t v[9];
-        for (int column = 0; column < 9; column++)
-            v[column] = (uint32_t)db_int(row, column);
-        const struct shape_key key = {v[1], {{v[2], v[3], v[4]}, {v[5], v[6], v[7]}, v[8]}};
-        *(uint32_t *)keymap_get(&kernels->shapes, &key, sizeof key, NULL) = v[0];
-    }
-}
-
 static void take_up_launches(struct kernels *kernels) {
     sqlite3_stmt *row = db_query(kernels->db,
-                                 "SELECT s.kernel, n.context, ordinal, cold, host_ns, gpu_ns"
+                                 "SELECT s.kernel, n.context, ordinal, cold, host_ns, gpu_ns,"
+                                 " shape, coalesce(stack, 0)"
                                  " FROM t_launch CROSS JOIN t_shape AS s ON s.id = shape"
                                  " CROSS JOIN t_lane AS n ON n.id = lane WHERE result = 0",
                                  NULL, NULL);
@@ -227,10 +216,18 @@ static void take_up_launches(struct kernels *kernels) {
         if (!kernel)
             continue;
         ordinal_in(kernel, (uint32_t)sqlite3_column_int64(row, 1))->last = db_int(row, 2);
-        if (!db_int(row, 3) && db_int(row, 4) >= 0)
-            quantiles_add(&kernel->host.warm, db_int(row, 4), 1);
-        if (!db_int(row, 3) && db_int(row, 5) >= 0)
-            quantiles_add(&kernel->gpu.warm, db_int(row, 5), 1);
+        const struct op launch = {
+            .cold = db_int(row, 3),
+            .host_ns = db_int(row, 4) < 0 ? UNKNOWN : db_int(row, 4),
+            .gpu_ns = db_int(row, 5) < 0 ? UNKNOWN : db_int(row, 5),
+            .shape = (uint32_t)db_int(row, 6),
+            .stack = (uint32_t)db_int(row, 7),
+        };
+        if (!launch.cold && launch.host_ns != UNKNOWN)
+            quantiles_add(&kernel->host.warm, launch.host_ns, 1);
+        if (!launch.cold && launch.gpu_ns != UNKNOWN)
+            quantiles_add(&kernel->gpu.warm, launch.gpu_ns, 1);
+        shapes_add_times(&kernels->shapes, &launch, 1);
     }
 }
 
@@ -240,11 +237,10 @@ void kernels_init(struct kernels *kernels, struct db *db, int64_t process, bool 
         .process = process,
         .by_name = KEYMAP_OF(struct kernel),
         .by_id = KEYMAP_OF(struct kernel *),
-        .shapes = KEYMAP_OF(uint32_t),
         .rows_stopped = rows_stopped,
         .medians_unknown = rows_stopped,
     };
     take_up_totals(kernels);
-    take_up_first_shapes(kernels);
+    shapes_init(&kernels->shapes, db);
     take_up_launches(kernels);
 }

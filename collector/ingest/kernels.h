@@ -1,14 +1,15 @@
 /* Each kernel's running totals. Kernels of the same name are one kernel. */
 #pragma once
 
-#include "collector/ingest/op.h"
+#include "collector/ingest/resources.h"
+#include "collector/ingest/shapes.h"
 
 struct kernels {
     struct db *db;
     int64_t process;
     struct keymap by_name;
     struct keymap by_id;
-    struct keymap shapes;
+    struct shapes shapes;
     bool rows_stopped;
     bool medians_unknown;   /* taken up after rows had stopped, so some times are gone */
     struct kernel *changed; /* a list of those to write */
@@ -26,13 +27,19 @@ struct kernel *kernels_find(const struct kernels *kernels, int64_t id);
 
 int64_t kernel_id(const struct kernel *kernel);
 
-uint32_t kernels_shape_id(struct kernels *kernels, struct kernel *kernel,
-                          const struct launch_shape *shape);
+/* For launches that only the device reports, which it does by name. */
+struct resources *kernel_resources(struct kernel *kernel);
+
+uint32_t kernels_shape_id(struct kernels *kernels, struct kernel *kernel, int32_t device,
+                          const struct launch_shape *sizes, struct kernel_resources resources);
 
 /* Counts a successful launch, marks it as first or cold if it is, and returns its ordinal. */
-int64_t kernels_count(struct op *launch);
+int64_t kernels_count(struct kernels *kernels, struct op *launch);
 
 /* Adds a counted launch's times to the totals, or with a weight of -1 takes them out. */
 void kernels_add_times(struct kernels *kernels, const struct op *launch, int weight);
 
 void kernels_write(struct kernels *kernels);
+
+/* Works out the statistics and findings of the steady state, from rows that have been written. */
+void kernels_derive_steady(struct kernels *kernels);

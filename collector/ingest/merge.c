@@ -78,12 +78,7 @@ bool merge_traces(struct db *into, char *const *paths, size_t count, enum merge_
     db_script(into, "CREATE TEMP TABLE t_offset (name TEXT PRIMARY KEY, shift INTEGER)");
     for (size_t i = 0; i < count && db_ok(into); i++) {
         copy_trace(into, paths[i], origins_ns[i] - earliest_ns, depth);
-        if (!db_ok(into)) {
-            char *cause = xstrdup(into->error);
-            into->error[0] = '\0';
-            db_fail(into, "%s: %s", paths[i], cause);
-            free(cause);
-        }
+        db_blame(into, paths[i]);
     }
     free(origins_ns);
     return db_ok(into);

@@ -23,10 +23,14 @@ struct op {
     int64_t gpu_ns;
     int64_t bytes;
     int64_t row; /* 0 until stored */
+    int64_t buffer;
     struct kernel *kernel;
     struct lane lane;
-    uint32_t shape;
-    uint32_t name;
+    union {
+        uint32_t shape;  /* of a launch */
+        uint32_t digest; /* of a copy */
+        uint32_t name;   /* of a call */
+    };
     uint32_t stack;
     int32_t result;
     uint8_t kind;

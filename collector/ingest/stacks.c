@@ -182,12 +182,6 @@ static uint32_t insert(struct stacks *stacks, const struct frame *frames, size_t
     return (uint32_t)id;
 }
 
-static uint32_t *remembered(struct stacks *stacks, const void *key, size_t bytes) {
-    if (keymap_count(&stacks->stored) >= STACKS_REMEMBERED)
-        keymap_clear(&stacks->stored, NULL);
-    return keymap_get(&stacks->stored, key, bytes, NULL);
-}
-
 static struct frame frame_of(const struct stacks *stacks, uint64_t word) {
     if (word & FRAME_IS_SCRIPT) {
         uint32_t id = (uint32_t)word;
@@ -203,7 +197,8 @@ static struct frame frame_of(const struct stacks *stacks, uint64_t word) {
 uint32_t stacks_store(struct stacks *stacks, const uint64_t *words, size_t count) {
     if (count == 0)
         return 0;
-    uint32_t *id = remembered(stacks, words, count * sizeof *words);
+    uint32_t *id =
+        keymap_get_cached(&stacks->stored, words, count * sizeof *words, STACKS_REMEMBERED);
     if (*id)
         return *id;
     struct frame *frames = xcalloc(count, sizeof *frames);
@@ -217,7 +212,8 @@ uint32_t stacks_store(struct stacks *stacks, const uint64_t *words, size_t count
 uint32_t stacks_store_frames(struct stacks *stacks, const struct frame *frames, size_t count) {
     if (count == 0)
         return 0;
-    uint32_t *id = remembered(stacks, frames, count * sizeof *frames);
+    uint32_t *id =
+        keymap_get_cached(&stacks->stored, frames, count * sizeof *frames, STACKS_REMEMBERED);
     if (!*id)
         *id = insert(stacks, frames, count);
     return *id;

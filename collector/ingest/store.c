@@ -60,7 +60,7 @@ void store_init(struct store *store, struct db *db, int64_t process, uint64_t ma
         .names = KEYMAP_OF(uint32_t),
     };
     start_batch(store, OP_LAUNCH, "t_launch", 10);
-    start_batch(store, OP_COPY, "t_copy", 9);
+    start_batch(store, OP_COPY, "t_copy", 11);
     start_batch(store, OP_CALL, "t_call", 8);
     kernels_init(&store->kernels, db, process, store->rows_until_ns != UNKNOWN);
     take_up_names(store);
@@ -75,9 +75,7 @@ void store_free(struct store *store) {
 static int64_t lane_id(struct store *store, const struct lane *lane) {
     if (store->last_lane_id && memcmp(lane, &store->last_lane, sizeof *lane) == 0)
         return store->last_lane_id;
-    if (keymap_count(&store->lanes) >= LANES_REMEMBERED)
-        keymap_clear(&store->lanes, NULL);
-    int64_t *id = keymap_get(&store->lanes, lane, sizeof *lane, NULL);
+    int64_t *id = keymap_get_cached(&store->lanes, lane, sizeof *lane, LANES_REMEMBERED);
     if (!*id)
         *id = db_run(store->db, "INSERT INTO t_lane VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                      INTS(store->process, id_or_unknown(lane->tid), id_or_unknown(lane->context),
@@ -128,7 +126,8 @@ static int64_t gpu_delay_ns(const struct op *op) {
 }
 
 void store_op(struct store *store, struct op *op) {
-    int64_t ordinal = op->kind == OP_LAUNCH && op->result == 0 ? kernels_count(op) : UNKNOWN;
+    int64_t ordinal =
+        op->kind == OP_LAUNCH && op->result == 0 ? kernels_count(&store->kernels, op) : UNKNOWN;
     add_to_totals(store, op, 1);
     op->stored = true;
     if (!store_has_room(store, op->start_ns))
@@ -145,7 +144,8 @@ void store_op(struct store *store, struct op *op) {
         op->row =
             batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
                                   stack, id_or_unknown(store->direction_names[op->direction]),
-                                  id_or_unknown(store->memory_names[op->memory]), op->bytes));
+                                  id_or_unknown(store->memory_names[op->memory]), op->bytes,
+                                  id_or_unknown(op->buffer), id_or_unknown(op->digest)));
     else
         op->row =
             batch_add(batch, INTS(lane, op->start_ns, op->host_ns, stack, id_or_unknown(op->name),

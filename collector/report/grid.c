@@ -48,6 +48,18 @@ void grid_add_note(struct grid *grid, const char *note) {
         (struct grid_row){.note = text_fit(note, TEXT_COLUMNS - grid->indent)};
 }
 
+void grid_add_paragraph(struct grid *grid, size_t indent, const char *text) {
+    size_t room = TEXT_COLUMNS - grid->indent - indent;
+    while (*text) {
+        const char *space = strlen(text) > room ? memrchr(text, ' ', room + 1) : NULL;
+        size_t length = space && space > text ? (size_t)(space - text) : strlen(text);
+        char *line = string_format("%*s%.*s", (int)indent, "", (int)length, text);
+        grid_add_note(grid, line);
+        free(line);
+        text += length + (text[length] == ' ');
+    }
+}
+
 size_t grid_offset(const struct grid *grid, size_t column) {
     size_t offset = grid->indent;
     for (size_t i = 0; i < column; i++)

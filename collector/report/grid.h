@@ -26,6 +26,9 @@ void grid_add(struct grid *grid, const char *const *cells);
 /* A line between the rows, which is no part of the columns. It is cut to fit the page. */
 void grid_add_note(struct grid *grid, const char *note);
 
+/* The same, but going on over as many lines as it needs, each with this much more indent. */
+void grid_add_paragraph(struct grid *grid, size_t indent, const char *text);
+
 /* Where a column starts, going by the rows so far. */
 size_t grid_offset(const struct grid *grid, size_t column);
 

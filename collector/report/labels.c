@@ -63,6 +63,51 @@ char **label_kernels(char *const *names, size_t count, size_t width) {
     return labels;
 }
 
+struct figure label_sizes(const int64_t *sizes, bool varies) {
+    struct figure figure = {"-"};
+    int dimensions = sizes[2] != 1 ? 3 : sizes[1] != 1 ? 2 : 1;
+    size_t used = 0;
+    for (int i = 0; i < dimensions && sizes[i] != UNKNOWN && used < sizeof figure.text; i++)
+        used += (size_t)snprintf(figure.text + used, sizeof figure.text - used, "%s%lld%s",
+                                 i ? "x" : "", (long long)sizes[i],
+                                 varies && i == dimensions - 1 ? "*" : "");
+    return figure;
+}
+
+struct figure label_size(sqlite3_stmt *row, int column, bool varies) {
+    return label_sizes(INTS(db_int(row, column), db_int(row, column + 1), db_int(row, column + 2)),
+                       varies);
+}
+
+char *label_shape(struct db *db, int64_t shape) {
+    enum { GRID = 0, BLOCK = 3, THREADS = 6, REGISTERS = 9, SHARED, LOCAL, OCCUPANCY };
+    sqlite3_stmt *row =
+        db_query(db,
+                 "SELECT grid_x, grid_y, grid_z, block_x, block_y, block_z, threads_x, threads_y,"
+                 " threads_z, registers, shared_bytes + coalesce(static_shared_bytes, 0),"
+                 " local_bytes, round(occupancy * 100) FROM t_size WHERE id = ?",
+                 INTS(shape), NULL);
+    if (!db_next(db, row))
+        return xstrdup("");
+    char *label = db_int(row, BLOCK) == UNKNOWN
+                      ? concat(label_size(row, THREADS, false).text, " threads", NULL)
+                      : concat("grid ", label_size(row, GRID, false).text, ", block ",
+                               label_size(row, BLOCK, false).text, NULL);
+    if (db_int(row, REGISTERS) != UNKNOWN)
+        label = reconcat(label, label, ", ", figure_count(db_int(row, REGISTERS)).text,
+                         " registers", NULL);
+    if (db_int(row, SHARED) > 0)
+        label =
+            reconcat(label, label, ", ", figure_bytes(db_int(row, SHARED)).text, " shared", NULL);
+    if (db_int(row, LOCAL) > 0)
+        label = reconcat(label, label, ", ", figure_bytes(db_int(row, LOCAL)).text, " local", NULL);
+    if (db_int(row, OCCUPANCY) != UNKNOWN)
+        label = reconcat(label, label, ", occupancy ", figure_count(db_int(row, OCCUPANCY)).text,
+                         "%", NULL);
+    sqlite3_reset(row);
+    return label;
+}
+
 char *label_site(struct db *db, int64_t stack, size_t width) {
     sqlite3_stmt *row = db_query(
         db, "SELECT function, file, line, object FROM sites WHERE stack = ?", INTS(stack), NULL);

@@ -1,13 +1,21 @@
-/* Short names for kernels and call sites. Each function returns a string to free. */
+/* Short names for kernels, their shapes and call sites. A string that is returned is to free. */
 #pragma once
 
 #include "collector/base/db.h"
+#include "collector/base/figures.h"
 
 /* `name` may be NULL. */
 char *label_kernel(const char *name, size_t width);
 
 /* A label for each name, such that different names get different labels where there is room. */
 char **label_kernels(char *const *names, size_t count, size_t width);
+
+/* "128x128", with a "*" if it `varies`, from three values or from three columns of a row. */
+struct figure label_sizes(const int64_t *sizes, bool varies);
+struct figure label_size(sqlite3_stmt *row, int column, bool varies);
+
+/* "grid 128x128, block 32x8, 32 registers, ...", as far as that is known. */
+char *label_shape(struct db *db, int64_t shape);
 
 /* "main (app.cu:12)" for the stack's call site, or NULL if it has none. A function that doesn't
  * fit is left out. */

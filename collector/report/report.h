@@ -5,6 +5,8 @@
 
 enum { REPORT_KERNELS_SHOWN = 12 };
 
+enum grouping { BY_KERNEL, BY_SHAPE, BY_SITE };
+
 struct report {
     struct db *db;
     char *const *paths; /* of the traces that `db` stands for, as the user would type them */
@@ -12,6 +14,7 @@ struct report {
     size_t kernel_limit; /* for text; the other formats have every kernel */
     FILE *out;
     const char *folder; /* that stands for all the traces, or NULL */
+    enum grouping by;
 };
 
 void report_write_text(const struct report *report);
@@ -23,6 +26,10 @@ void report_write_heading(const struct report *report);
 void report_write_kernels(const struct report *report);
 void report_write_causes(const struct report *report);
 void report_write_findings(const struct report *report);
+void report_write_warm_findings(const struct report *report);
+void report_write_patterns(const struct report *report);
+void report_write_shapes(const struct report *report);
+void report_write_sites(const struct report *report);
 
 struct first_pass {
     int64_t process;

@@ -17,7 +17,7 @@ void report_write_json(const struct report *report) {
         json_write_string(report->paths[i], report->out);
     }
     fprintf(report->out, "],\n\"cold_ns\": %lld", (long long)cold_ns);
-    for (int section = 0; section < SECTION_COUNT; section++) {
+    for (int section = 0; section < SECTION_HISTOGRAMS; section++) {
         fprintf(report->out, ",\n\"%s\": ", sections[section].name);
         report_write_section(report, section, FORMAT_JSON);
     }

@@ -47,21 +47,10 @@ static struct shown read_kernels(const struct report *report) {
     return shown;
 }
 
-static struct figure figure_size(const int64_t *size, bool varies) {
-    struct figure figure = {"-"};
-    int dimensions = size[2] != 1 ? 3 : size[1] != 1 ? 2 : 1;
-    size_t used = 0;
-    for (int i = 0; i < dimensions && size[i] != UNKNOWN && used < sizeof figure.text; i++)
-        used += (size_t)snprintf(figure.text + used, sizeof figure.text - used, "%s%lld%s",
-                                 i ? "x" : "", (long long)size[i],
-                                 varies && i == dimensions - 1 ? "*" : "");
-    return figure;
-}
-
 /* Sizes too wide for their columns go on a line beneath. */
 static void add_figures(struct grid *grid, const char *name, const int64_t *values) {
-    struct figure blocks = figure_size(values + GRID, values[SHAPES_VARY]);
-    struct figure threads = figure_size(values + BLOCK, false);
+    struct figure blocks = label_sizes(values + GRID, values[SHAPES_VARY]);
+    struct figure threads = label_sizes(values + BLOCK, false);
     bool fit = strlen(blocks.text) <= GRID_COLUMNS && strlen(threads.text) <= BLOCK_COLUMNS;
     grid_add(grid,
              TEXTS(name, figure_count(values[LAUNCHES]).text,
@@ -169,7 +158,7 @@ void report_write_kernels(const struct report *report) {
     }
     if (varies)
         fputs(
-            "  * Sizes differ between launches. These are the first's, and the medians pool all.\n",
+            "  * Sizes differ. These are the first's, and the medians pool all; see --by shape.\n",
             report->out);
     free(shown.names);
     free(shown.values);

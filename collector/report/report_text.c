@@ -52,9 +52,12 @@ static void write_next_step(const struct report *report) {
 }
 
 void report_write_text(const struct report *report) {
-    static void (*const parts[])(const struct report *) = {
-        report_write_heading, report_write_causes, report_write_findings, report_write_kernels,
-        write_copies,         write_overhead,      write_next_step,
+    static void (*const parts[][9])(const struct report *) = {
+        [BY_KERNEL] = {report_write_heading, report_write_causes, report_write_findings,
+                       report_write_kernels, report_write_patterns, write_copies, write_overhead,
+                       write_next_step},
+        [BY_SHAPE] = {report_write_heading, report_write_shapes},
+        [BY_SITE] = {report_write_heading, report_write_warm_findings, report_write_sites},
     };
     /* Nothing is printed from a trace that turns out to be damaged. */
     char *text = NULL;
@@ -63,8 +66,8 @@ void report_write_text(const struct report *report) {
     buffered.out = open_memstream(&text, &bytes);
     if (!buffered.out)
         xmalloc_failed(0);
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        parts[i](&buffered);
+    for (size_t i = 0; parts[report->by][i]; i++)
+        parts[report->by][i](&buffered);
     fclose(buffered.out);
     if (db_ok(report->db))
         fwrite(text, 1, bytes, report->out);

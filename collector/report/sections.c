@@ -8,7 +8,7 @@
 
 const char total_cold_sql[] = "SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost";
 
-const struct section sections[SECTION_COUNT] = {
+const struct section sections[SECTION_COUNT + 1] = {
     [SECTION_PROCESSES] = {"processes", "SELECT * FROM processes ORDER BY process"},
     [SECTION_CAUSES] = {"causes", "SELECT cause, sum(ns) AS duration_ns FROM " UNCOVERED_COSTS(
                                       "process, cause") " GROUP BY cause ORDER BY 2 DESC, 1"},
@@ -19,7 +19,7 @@ const struct section sections[SECTION_COUNT] = {
         {"kernels",
          "SELECT process, kernel, launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"
          " warm_gpu_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, shapes_vary, k.stack,"
-         " total_host_ns, total_gpu_ns, function, file, line"
+         " total_host_ns, total_gpu_ns, function, file, line, registers, occupancy"
          " FROM kernels AS k LEFT JOIN sites AS s ON s.stack = k.stack"
          " ORDER BY cold_ns + coalesce(total_gpu_ns, 0) + coalesce(total_host_ns, 0)"
          "  - coalesce(first_host_ns, 0) DESC, kernel, process"},
@@ -33,4 +33,25 @@ const struct section sections[SECTION_COUNT] = {
          " ORDER BY max(coalesce(sum(host_ns), 0), coalesce(sum(gpu_ns), 0)) DESC, 1, 2"},
     [SECTION_OVERHEAD] = {"overhead", "SELECT work, sum(duration_ns) AS duration_ns FROM overhead"
                                       " GROUP BY work ORDER BY 2 DESC"},
+    [SECTION_SHAPES] = {"shapes", "SELECT * FROM shapes ORDER BY total_gpu_ns DESC, shape"},
+    [SECTION_STATISTICS] = {"statistics",
+                            "SELECT * FROM kernel_statistics ORDER BY clock, total_ns DESC, shape"},
+    [SECTION_PATTERNS] = {"patterns", "SELECT * FROM kernel_patterns ORDER BY shape, pattern"},
+    [SECTION_HISTOGRAMS] = {"histograms",
+                            "SELECT * FROM kernel_histograms ORDER BY shape, clock, bin"},
+    [SECTION_SITES] = {"sites", "SELECT * FROM site_totals ORDER BY total_ns DESC, host_ns DESC"},
 };
+
+void sections_write(struct db *db, const struct section *list, const struct section *only,
+                    enum format format, FILE *out) {
+    if (only || format != FORMAT_JSON) {
+        table_write(db, db_query(db, (only ? only : list)->sql, NULL, NULL), format, out);
+        fputs(format == FORMAT_JSON ? "\n" : "", out);
+        return;
+    }
+    for (const struct section *each = list; each->name; each++) {
+        fprintf(out, "%s\n\"%s\": ", each == list ? "{" : ",", each->name);
+        table_write(db, db_query(db, each->sql, NULL, NULL), format, out);
+    }
+    fputs("\n}\n", out);
+}

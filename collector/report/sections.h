@@ -1,7 +1,7 @@
 /* What a report holds: a query for each of its tables, shared by every format. */
 #pragma once
 
-#include <stddef.h>
+#include "collector/report/table.h"
 
 enum section_id {
     SECTION_PROCESSES,
@@ -11,6 +11,11 @@ enum section_id {
     SECTION_KERNELS,
     SECTION_COPIES,
     SECTION_OVERHEAD,
+    SECTION_SHAPES,
+    SECTION_STATISTICS,
+    SECTION_PATTERNS,
+    SECTION_HISTOGRAMS, /* from here on they are long or slow, and come only when asked for */
+    SECTION_SITES,
     SECTION_COUNT,
 };
 
@@ -19,7 +24,12 @@ struct section {
     const char *sql;
 };
 
-extern const struct section sections[SECTION_COUNT];
+/* The report's, and then one with no name. */
+extern const struct section sections[SECTION_COUNT + 1];
+
+/* Writes `only`, or with NULL the first of a list as CSV, or all of it as one JSON object. */
+void sections_write(struct db *db, const struct section *list, const struct section *only,
+                    enum format format, FILE *out);
 
 /* The time paid once, in which threads that waited at the same time count once. */
 extern const char total_cold_sql[];

@@ -60,6 +60,18 @@ uint32_t api_define_stream(uint32_t context, int32_t device) {
     return record.head.id;
 }
 
+void api_describe_device(int32_t device, struct device_limits limits) {
+    struct record_device record = {
+        {.type = RECORD_DEVICE, .id = (uint32_t)device, .ticks = clock_now()}, limits};
+    spool_write(&record, sizeof record, true);
+}
+
+void api_describe_kernel(uint32_t symbol, int32_t device, struct kernel_resources resources) {
+    struct record_resources record = {
+        {.type = RECORD_RESOURCES, .id = symbol, .ticks = clock_now()}, device, resources};
+    spool_write(&record, sizeof record, true);
+}
+
 void api_note_timing(enum timing_source source, enum device_timing state, const char *format, ...) {
     char text[PATH_MAX + 256];
     va_list arguments;

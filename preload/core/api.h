@@ -31,6 +31,9 @@ uint32_t api_new_id(enum id_kind kind);
 uint32_t api_define_symbol(const char *name, uint32_t module);
 uint32_t api_define_stream(uint32_t context, int32_t device);
 
+void api_describe_device(int32_t device, struct device_limits limits);
+void api_describe_kernel(uint32_t symbol, int32_t device, struct kernel_resources resources);
+
 /* `source` tells one API's device times from another's. */
 void api_note_timing(enum timing_source source, enum device_timing state, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

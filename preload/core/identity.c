@@ -1,7 +1,6 @@
 #include "preload/core/identity.h"
 
-#include "preload/core/spool.h"
-#include "schema/config.h"
+#include "preload/core/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,5 +30,8 @@ void identity_record(const struct rusage *before) {
     spool_fact("host=%s", fields.host);
     if (fields.rank >= 0)
         spool_fact("rank=%ld", fields.rank);
+    spool_fact("stacks=%s", config.stacks == STACKS_ALL    ? "all"
+                            : config.stacks == STACKS_COLD ? "cold"
+                                                           : "off");
     record_command();
 }

@@ -1,5 +1,6 @@
 #include "preload/core/session.h"
 
+#include "preload/core/buffers.h"
 #include "preload/core/fork_guard.h"
 #include "preload/core/identity.h"
 #include "preload/core/loads.h"
@@ -146,6 +147,7 @@ static void open_session(void) {
         spool_write_text(&name, sizeof name, hooks[i].family);
     }
     stacks_open();
+    buffers_forget();
     objects_record_new();
     uint64_t start_ticks = clock_ticks_at(start_ns);
     spool_write_overhead(OVERHEAD_START, start_ticks, clock_now() - start_ticks);

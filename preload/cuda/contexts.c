@@ -11,15 +11,29 @@ static struct cuda_context unpack_context(uint64_t value) {
     return (struct cuda_context){(uint32_t)value, value ? (int32_t)(value >> 32) : -1};
 }
 
+/* 0 if the driver won't say. */
+static uint32_t ask_device(CUdevice device, CUdevice_attribute attribute) {
+    int value;
+    return DRIVER_OK(device_attribute, &value, attribute, device) ? (uint32_t)value : 0;
+}
+
 static void record_device(CUdevice device) {
     char name[128];
-    int major;
-    int minor;
     if (DRIVER_OK(device_name, name, sizeof name, device))
         spool_fact("device_%d=%s", device, name);
-    if (DRIVER_OK(device_attribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device) &&
-        DRIVER_OK(device_attribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device))
-        spool_fact("architecture_%d=sm_%d%d", device, major, minor);
+    struct device_limits limits = {
+        ask_device(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        ask_device(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10 +
+            ask_device(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        ask_device(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+        ask_device(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+        ask_device(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+        ask_device(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        ask_device(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
+    };
+    if (limits.capability)
+        spool_fact("architecture_%d=sm_%u", device, limits.capability);
+    api_describe_device(device, limits);
 }
 
 static CUcontext current_handle(void) {

@@ -1,5 +1,6 @@
 #include "preload/cuda/copies.h"
 
+#include "preload/core/buffers.h"
 #include "preload/cuda/contexts.h"
 
 #include <sys/resource.h>
@@ -93,15 +94,38 @@ static void note_faults(struct cuda_call *call) {
     phase->extent = (uint64_t)(system_ns - call->system_ns);
 }
 
+/* Reading another device's registers may do something. */
+static _Atomic bool has_io_memory;
+
+void cuda_host_memory_registered(unsigned flags) {
+    if (flags & CU_MEMHOSTREGISTER_IOMEMORY)
+        has_io_memory = true;
+}
+
 /* The driver returns at once from a copy of nothing, perhaps without a look at the stream. */
-void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
-               CUstream stream) {
+static void note_copy(struct cuda_call *call, struct copy_end to, struct copy_end from,
+                      size_t bytes, CUstream stream, bool is_one_run) {
     if (bytes == 0 || !cuda_work_submitted(call, stream))
         return;
     struct record_copy record = make_record(call, describe(to, from, bytes));
-    if (call->faults >= 0 && record.shape.memory == MEMORY_PAGEABLE)
+    bool is_pageable = record.shape.memory == MEMORY_PAGEABLE;
+    if (call->faults >= 0 && is_pageable)
         note_faults(call);
+    if (is_one_run && (record.shape.direction == COPY_H2D || record.shape.direction == COPY_D2H))
+        record.buffer = record.shape.direction == COPY_H2D ? from.address : to.address;
+    buffers_observe(&call->base, &record,
+                    is_pageable || (record.shape.memory == MEMORY_PINNED && !has_io_memory));
     call_write(&call->base, &record.op, sizeof record);
+}
+
+void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
+               CUstream stream) {
+    note_copy(call, to, from, bytes, stream, true);
+}
+
+void cuda_copy_part(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
+                    CUstream stream) {
+    note_copy(call, to, from, bytes, stream, false);
 }
 
 void cuda_fill(struct cuda_call *call, CUdeviceptr to, size_t bytes, CUstream stream) {
@@ -109,6 +133,7 @@ void cuda_fill(struct cuda_call *call, CUdeviceptr to, size_t bytes, CUstream st
         return;
     struct copy_shape shape = {bytes, COPY_FILL, locate(at_device(to)).memory};
     struct record_copy record = make_record(call, shape);
+    buffers_observe(&call->base, &record, false);
     call_write(&call->base, &record.op, sizeof record);
 }
 

@@ -35,13 +35,20 @@ void cuda_copy_begin(struct cuda_call *call, size_t bytes);
 void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
                CUstream stream);
 
+/* The same, for bytes that don't lie in one run from either address. */
+void cuda_copy_part(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,
+                    CUstream stream);
+
+void cuda_host_memory_registered(unsigned flags);
+
 /* For CUDA_MEMCPY2D, CUDA_MEMCPY3D and CUDA_MEMCPY3D_PEER, which share their members' names. */
 #define CUDA_COPY_PITCHED(call, copy, depth, stream)                                               \
     do {                                                                                           \
         if (copy)                                                                                  \
-            cuda_copy(call, at_typed((copy)->dstMemoryType, (copy)->dstHost, (copy)->dstDevice),   \
-                      at_typed((copy)->srcMemoryType, (copy)->srcHost, (copy)->srcDevice),         \
-                      (copy)->WidthInBytes *(copy)->Height *(depth), stream);                      \
+            cuda_copy_part(call,                                                                   \
+                           at_typed((copy)->dstMemoryType, (copy)->dstHost, (copy)->dstDevice),    \
+                           at_typed((copy)->srcMemoryType, (copy)->srcHost, (copy)->srcDevice),    \
+                           (copy)->WidthInBytes *(copy)->Height *(depth), stream);                 \
     } while (0)
 
 void cuda_copy_batch(struct cuda_call *call, const CUdeviceptr *to, const CUdeviceptr *from,

@@ -16,10 +16,12 @@
     X(device_attribute, cuDeviceGetAttribute, "", 2000)                                            \
     X(device_name, cuDeviceGetName, "", 2000)                                                      \
     X(version, cuDriverGetVersion, "", 2020)                                                       \
+    X(function_attribute, cuFuncGetAttribute, "", 2020)                                            \
     X(function_is_loaded, cuFuncIsLoaded, "", 12040)                                               \
     X(function_load, cuFuncLoad, "", 12040)                                                        \
     X(function_module, cuFuncGetModule, "", 11000)                                                 \
     X(function_name, cuFuncGetName, "", 12030)                                                     \
+    X(kernel_attribute, cuKernelGetAttribute, "", 12000)                                           \
     X(kernel_function, cuKernelGetFunction, "", 12000)                                             \
     X(kernel_library, cuKernelGetLibrary, "", 12050)                                               \
     X(kernel_name, cuKernelGetName, "", 12030)                                                     \

@@ -65,6 +65,36 @@ void cuda_symbol_advance(struct cuda_symbol symbol, uint32_t context, uint32_t s
         handle_add(HANDLE_SYMBOL_STATE, symbol.id, context, state, owner);
 }
 
+static uint32_t ask_resource(const void *handle, bool is_kernel, CUdevice device,
+                             CUfunction_attribute attribute) {
+    int value;
+    bool known = is_kernel
+                     ? DRIVER_OK(kernel_attribute, &value, attribute, (CUkernel)handle, device)
+                     : DRIVER_OK(function_attribute, &value, attribute, (CUfunction)handle);
+    return known ? (uint32_t)value : RESOURCE_UNKNOWN;
+}
+
+void cuda_symbol_describe(struct cuda_call *call, const void *handle, uint32_t context) {
+    struct cuda_symbol symbol = call->symbol;
+    if (!symbol.id || handle_get(HANDLE_DESCRIBED, symbol.id, context))
+        return;
+    call_mark_slow(&call->base);
+    handle_set(HANDLE_DESCRIBED, symbol.id, context, 1,
+               (struct handle_owner){symbol.module, context});
+    struct cuda_context current = cuda_context_current(call);
+    if (current.id != context || current.device < 0)
+        return;
+    api_describe_kernel(
+        symbol.id, current.device,
+        (struct kernel_resources){
+            ask_resource(handle, symbol.is_kernel, current.device, CU_FUNC_ATTRIBUTE_NUM_REGS),
+            ask_resource(handle, symbol.is_kernel, current.device,
+                         CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+            ask_resource(handle, symbol.is_kernel, current.device,
+                         CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+        });
+}
+
 /* The CUfunction of a CUkernel is the same kernel. */
 static void note_alias(CUfunction function, struct cuda_symbol symbol, uint32_t context) {
     symbol.is_kernel = false;

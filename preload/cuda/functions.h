@@ -19,6 +19,9 @@ static inline uint32_t cuda_symbol_state(struct cuda_symbol symbol, uint32_t con
 
 void cuda_symbol_advance(struct cuda_symbol symbol, uint32_t context, uint32_t state);
 
+/* Records a loaded kernel's registers and memory, unless that was done in this context. */
+void cuda_symbol_describe(struct cuda_call *call, const void *handle, uint32_t context);
+
 /* Loads a kernel into `context` now, if that is the current one, so that the module's load and
  * the function's are each timed apart from the call that would have done them. */
 void cuda_function_load_early(struct cuda_call *call, const void *handle, struct cuda_symbol symbol,

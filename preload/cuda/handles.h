@@ -17,6 +17,7 @@ enum handle_kind {
     HANDLE_MODULE_STATE,      /* module id, for a context: 1 once it is loaded there */
     HANDLE_SYMBOL,            /* CUfunction or CUkernel: a cuda_symbol */
     HANDLE_SYMBOL_STATE,      /* symbol id, for a context: SYMBOL_ flags */
+    HANDLE_DESCRIBED,         /* symbol id, for a context: 1 once its resources are recorded */
     HANDLE_GRAPH,             /* CUgraphExec: its id times 4, plus how many replays to time */
     HANDLE_TRACED_NAME,       /* hash of a name in a CUPTI record: a symbol id */
 };

@@ -1,5 +1,6 @@
 #include "preload/cuda/init.h"
 
+#include "preload/core/objects.h"
 #include "preload/cuda/cupti.h"
 #include "preload/cuda/handles.h"
 
@@ -32,8 +33,21 @@ static void record_settings(void) {
         spool_fact("cuda_driver_version=%d.%d", version / 1000, version % 1000 / 10);
 }
 
+/* cuDriverGetVersion gives only the CUDA version. The library's file is named after the release. */
+static void record_release(void) {
+    static char named[PATH_MAX];
+    static char path[PATH_MAX];
+    const char *name = objects_find_named(DRIVER_LIBRARY, named) && realpath(named, path)
+                           ? strstr(path, "/" DRIVER_LIBRARY ".")
+                           : NULL;
+    const char *release = name ? name + strlen("/" DRIVER_LIBRARY ".") : "";
+    if (strchr(release, '.'))
+        spool_fact("cuda_driver_release=%s", release);
+}
+
 static void attach(void) {
     driver_bind();
+    record_release();
     record_settings();
     cupti_record_plan();
 }

@@ -29,10 +29,13 @@ static void note_first_launch(struct cuda_call *call) {
 
 void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_shape shape) {
     if (result == CUDA_SUCCESS) {
-        if (!cuda_work_submitted(call, call->stream_handle))
-            return;
-        if (!call->symbol.known)
+        bool will_run = cuda_work_submitted(call, call->stream_handle);
+        if (will_run && !call->symbol.known)
             call->symbol = cuda_symbol_discover(call, call->function, call->stream.context);
+        if (!(call->state & SYMBOL_LAUNCHED))
+            cuda_symbol_describe(call, call->function, call->stream.context);
+        if (!will_run)
+            return;
         if (!(call->state & SYMBOL_LAUNCHED))
             note_first_launch(call);
         call_count_launch(&call->base);

@@ -1,5 +1,6 @@
 #include "preload/opencl/copies.h"
 
+#include "preload/core/buffers.h"
 #include "preload/opencl/events.h"
 
 enum { ALLOCATIONS_MAX = 1024 };
@@ -13,12 +14,19 @@ static size_t allocation_count;
 static bool some_are_unknown;
 
 /* OpenCL doesn't say whether the host's memory is pinned. */
-void opencl_copied(struct opencl_call *call, enum copy_direction direction, uint64_t bytes) {
+void opencl_copied_buffer(struct opencl_call *call, enum copy_direction direction, uint64_t bytes,
+                          const void *buffer) {
     struct record_copy record = {
         .op.head = {.type = RECORD_COPY, .id = call->base.id},
         .shape = {bytes, direction, MEMORY_NONE},
+        .buffer = (uintptr_t)buffer,
     };
+    buffers_observe(&call->base, &record, true);
     opencl_work_done(call, &record.op, sizeof record, (struct timed_command){.copy = record.shape});
+}
+
+void opencl_copied(struct opencl_call *call, enum copy_direction direction, uint64_t bytes) {
+    opencl_copied_buffer(call, direction, bytes, NULL);
 }
 
 uint64_t opencl_region_bytes(cl_mem image, const size_t *region) {

@@ -44,6 +44,12 @@ static void describe_device(struct opencl_queue *known, cl_device_id device) {
         spool_fact("device_%d=%s", known->device, text);
     if (OPENCL_ASK(device_info, device, CL_DRIVER_VERSION, &text))
         spool_fact("platform_%d=%s %s", known->device, platform_name, text);
+    cl_uint units;
+    cl_device_type type;
+    if (OPENCL_ASK(device_info, device, CL_DEVICE_MAX_COMPUTE_UNITS, &units) &&
+        OPENCL_ASK(device_info, device, CL_DEVICE_TYPE, &type))
+        api_describe_device(known->device, (struct device_limits){
+                                               units, .is_cpu = (type & CL_DEVICE_TYPE_CPU) != 0});
 }
 
 /* An entry outlives its queue, as events may. It is used again when the handle is. */

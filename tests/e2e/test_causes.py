@@ -116,7 +116,7 @@ def test_growing_local_memory_says_what_it_took(here):
     finding = top(trace, "local_memory_resize", 29)
     assert finding.kernel == "deep"
     assert "32,768 bytes" in finding.evidence
-    assert "317 MB" in finding.evidence  # (32,768 - 1,024) bytes for 100 times 100 threads
+    assert "6.50 GB" in finding.evidence  # (32,768 - 1,024) bytes for 100 times 2,048 threads
     assert "cudaLimitStackSize, 32768" in finding.advice
 
 

@@ -123,6 +123,16 @@ ENTRY(cuDeviceGetName, , 2000, (char *name, int bytes, CUdevice device),
 
 static struct CUctx_st contexts[DEVICES + CONTEXTS]; /* the primary ones first */
 
+static const int device_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
+    [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+    [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 100,
+    [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+    [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+    [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+    [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 228 << 10,
+    [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
+};
+
 static CUresult make_context(CUcontext *made, CUcontext context, CUdevice device) {
     static _Atomic unsigned last_generation;
     if (!made || device < 0 || device >= DEVICES)
@@ -191,10 +201,7 @@ ENTRY(cuCtxSetLimit, , 3010, (CUlimit limit, size_t bytes),
       (standin_pay("STANDIN_STACK_MS"), standin_context->stack_bytes = bytes, CUDA_SUCCESS))
 ENTRY(cuEventElapsedTime, , 2000, (float *ms, CUevent start, CUevent end), CUDA_SUCCESS)
 ENTRY(cuDeviceGetAttribute, , 2000, (int *value, CUdevice_attribute attribute, CUdevice device),
-      (*value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? 9
-                : attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0
-                                                                            : 100,
-       CUDA_SUCCESS))
+      (*value = device_attributes[attribute], CUDA_SUCCESS))
 
 void standin_await_kernels(void) {
     struct timespec until = {(time_t)(kernels_end_ns / 1000000000),

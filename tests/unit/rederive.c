@@ -1,7 +1,7 @@
-/* usage: rederive TRACE. Works a recorded trace's costs, passes and findings out again, in place.
- */
+/* usage: rederive TRACE. Runs the analysis of a recorded trace again, in place. */
 #include "collector/analysis/causes.h"
 #include "collector/base/trace.h"
+#include "collector/ingest/kernels.h"
 
 #include <stdio.h>
 
@@ -12,6 +12,10 @@ int main(int count, char **arguments) {
     trace_open_to_write(&db, arguments[1]);
     db_script(&db, "BEGIN");
     causes_derive(&db, 1, db_value(&db, "SELECT gpu_timing = 'full' FROM processes", NULL) == 1);
+    struct kernels kernels;
+    kernels_init(&kernels, &db, 1, false);
+    kernels_derive_steady(&kernels);
+    kernels_free(&kernels);
     db_script(&db, "COMMIT");
     fputs(db.error, stderr);
     db_close(&db);

@@ -15,7 +15,8 @@ static int set_up(void **unused) {
     join.device_is_traced = true;
     launch = (struct op){.kind = OP_LAUNCH, .gpu_ns = UNKNOWN, .lane.tid = 7};
     launch.kernel = kernels_get(&store.kernels, "k", 1);
-    launch.shape = kernels_shape_id(&store.kernels, launch.kernel, &(struct launch_shape){0});
+    launch.shape = kernels_shape_id(&store.kernels, launch.kernel, 0, &(struct launch_shape){0},
+                                    RESOURCES_UNKNOWN);
     return 0;
 }
 

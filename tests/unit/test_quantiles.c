@@ -1,4 +1,4 @@
-#include "collector/analysis/quantiles.h"
+#include "collector/steady/quantiles.h"
 #include "tests/unit/unit.h"
 
 static int ascending(const void *a, const void *b) {
@@ -19,7 +19,7 @@ static void medians_are_within_bounds_at_every_scale(void **unused) {
         }
         qsort(values, count, sizeof *values, ascending);
         int64_t exact = (values[(count - 1) / 2] + values[count / 2]) / 2;
-        assert_true(llabs(quantiles_median(&quantiles) - exact) <= exact / 250);
+        assert_true(llabs(quantiles_at(&quantiles, 0.5) - exact) <= exact / 250);
         quantiles_free(&quantiles);
     }
 }
@@ -30,10 +30,10 @@ static void a_value_can_be_taken_out(void **unused) {
     for (size_t i = 0; i < 4; i++)
         quantiles_add(&quantiles, values[i], 1);
     quantiles_add(&quantiles, 5001, -1);
-    assert_int_equal(quantiles_median(&quantiles), 70001);
+    assert_int_equal(quantiles_at(&quantiles, 0.5), 70001);
     quantiles_add(&quantiles, 70001, -1);
     quantiles_add(&quantiles, 900001, -1);
-    assert_int_equal(quantiles_median(&quantiles), 5003);
+    assert_int_equal(quantiles_at(&quantiles, 0.5), 5003);
     quantiles_free(&quantiles);
 }
 

@@ -1,0 +1,119 @@
+#include "collector/compare/compare.h"
+#include "collector/base/memory.h"
+#include "collector/cli/cli.h"
+#include "collector/cli/inputs.h"
+#include "collector/report/comparison.h"
+#include "collector/report/report.h"
+
+enum { EXIT_SLOWER = 1 };
+
+struct choices {
+    enum format format;
+    const struct section *table; /* NULL for all */
+    size_t limit;
+    double fail_above; /* a share, or negative */
+    const char **mappings;
+    size_t mapping_count;
+};
+
+static double parse_percent(const char *text) {
+    const char *number = text + strspn(text, " ");
+    char *end;
+    double percent = strtod(number, &end);
+    if (end == number || end != number + strspn(number, "0123456789.") || end[strspn(end, " %")])
+        cli_refuse(&compare_command, "--fail-above takes a percentage, such as 5 or 2.5, not '%s'",
+                   text);
+    return percent / 100;
+}
+
+static struct choices read_options(int count, char **arguments) {
+    static const struct option options[] = {
+        {"fail-above", required_argument, NULL, 'p'},
+        {"map", required_argument, NULL, 'm'},
+        {"format", required_argument, NULL, 'f'},
+        {"table", required_argument, NULL, 't'},
+        {"all", no_argument, NULL, 'a'},
+        CLI_HELP_OPTION,
+        {0},
+    };
+    struct choices choices = {FORMAT_TEXT, NULL, REPORT_KERNELS_SHOWN, -1};
+    for (int option;
+         (option = cli_next_option(&compare_command, count, arguments, ":h", options)) != -1;) {
+        if (option == 'p')
+            choices.fail_above = parse_percent(optarg);
+        else if (option == 'm')
+            *ARRAY_APPEND(choices.mappings, choices.mapping_count) = optarg;
+        else if (option == 'f')
+            choices.format = cli_parse_format(&compare_command, optarg);
+        else if (option == 't')
+            choices.table = cli_parse_table(&compare_command, comparison_sections, optarg);
+        else
+            choices.limit = SIZE_MAX;
+    }
+    if (count - optind != 2)
+        cli_refuse(&compare_command, "compare takes two traces, or two folders of repeated runs");
+    return choices;
+}
+
+/* A gate that could not look must not pass. */
+static int apply_gate(struct db *db, double fail_above) {
+    int64_t failed = db_value(db, "SELECT count(*) FROM kernels WHERE failed", NULL);
+    int64_t doubtful = db_value(db,
+                                "SELECT count(*) FROM kernels WHERE gated AND NOT failed"
+                                " AND (ratio > 1 + ? / 1e6 OR ratio_low IS NULL)",
+                                INTS((int64_t)(fail_above < 1e9 ? fail_above * 1e6 : 1e15)));
+    if (db_value(db, "SELECT count(ratio_low) FROM kernels WHERE gated", NULL) == 0)
+        return cli_say("--fail-above has nothing to judge: no pair of kernels has three warm "
+                       "launches on each side");
+    if (doubtful)
+        cli_say("%lld of the kernels may be more than %g%% slower, but are too noisy to tell; "
+                "compare folders of repeated runs",
+                (long long)doubtful, fail_above * 100);
+    if (failed)
+        cli_say("FAIL: %lld of the kernels %s more than %g%% slower", (long long)failed,
+                failed == 1 ? "is" : "are", fail_above * 100);
+    return failed ? EXIT_SLOWER : EXIT_SUCCESS;
+}
+
+static int run(int count, char **arguments) {
+    struct choices choices = read_options(count, arguments);
+    struct db db;
+    bool ok = inputs_compare(&db, arguments + optind, choices.mappings, choices.mapping_count,
+                             choices.fail_above);
+    int status = ok ? EXIT_SUCCESS : EXIT_USAGE;
+    if (ok) {
+        if (choices.format == FORMAT_TEXT && !choices.table)
+            comparison_write_text(&db, choices.limit, stdout);
+        else
+            sections_write(&db, comparison_sections, choices.table, choices.format, stdout);
+        fflush(stdout);
+        if (choices.format == FORMAT_CSV || choices.table)
+            for (sqlite3_stmt *row = db_query(&db, "SELECT * FROM warnings", NULL, NULL);
+                 db_next(&db, row);)
+                cli_say("%s", db_text(row, 0));
+        if (choices.fail_above >= 0)
+            status = apply_gate(&db, choices.fail_above);
+        if (!db_ok(&db))
+            status = cli_say("%s", db.error);
+    }
+    db_close(&db);
+    free(choices.mappings);
+    return status;
+}
+
+const struct command compare_command = {
+    "compare",
+    "set two traces, or two folders of runs, side by side",
+    "usage: accspy compare [OPTION...] BEFORE AFTER\n\n"
+    "Compares kernel by kernel and cause by cause, with cold and warm apart, and host and device.\n"
+    "Each gets a ratio, an interval and a verdict: faster, slower, same, or too noisy to tell.\n"
+    "In a folder, each trace is one run.\n\n"
+    "  --fail-above PERCENT  exit with 1 if a kernel is surely slower once warm, and by more than\n"
+    "                        this: on the device, or in the call if there are no device times\n"
+    "  --map BEFORE=AFTER    pair two kernels whose names differ; may be given again\n"
+    "  --all                 show every kernel, and not the 12 that changed most\n"
+    "  --format FORMAT       text (default), json or csv\n"
+    "  --table NAME          only one table, with raw figures: kernels (the default for csv),\n"
+    "                        causes, passes, unpaired, warnings or runs\n",
+    run,
+};

@@ -1,0 +1,161 @@
+/* The rows of the results. */
+#include "collector/base/memory.h"
+#include "collector/compare/compare.h"
+#include "collector/compare/ratio.h"
+
+#include <math.h>
+
+/* docs/compare.md has the measurements behind these. */
+static const struct allowance on_gpu = {0.004, 40};
+static const struct allowance on_cpu = {0.08, 1000};
+static const struct allowance in_call = {0.02, 250};
+static const struct allowance in_pass = {0.05, 2000};
+static const struct allowance once = {0.3, 0};
+
+#define SMALLEST_COLD_NS 100000.0 /* less is as good as none */
+
+/* For each run: its side, the time, the squared reach, the share of the time that has no reach, and
+ * whether the device is a CPU. Shapes that every run has are set against each other, with the same
+ * weights on both sides. If those have less than half of either side's time, each run's own mix of
+ * shapes is taken. */
+static const char warm_sql[] =
+    "WITH t AS (SELECT * FROM c_time WHERE kernel = :before AND clock = :clock AND side = 0"
+    "  UNION ALL SELECT * FROM c_time WHERE kernel = :after AND clock = :clock AND side = 1),"
+    " u AS (SELECT run, side, on_cpu, launches, sizes,"
+    "  min(cycle_ns NOT NULL) OVER alike AS cycles, ns, reach_ns, cycle_ns, cycle_reach_ns,"
+    "  1.0 * launches * sum(launches) OVER alike / sum(launches) OVER (PARTITION BY sizes, run)"
+    "   AS common_weight,"
+    "  sizes IN (SELECT sizes FROM t GROUP BY 1"
+    "   HAVING count(DISTINCT run) = (SELECT count(DISTINCT run) FROM t)) AS is_common"
+    "  FROM t WINDOW alike AS (PARTITION BY sizes)),"
+    " v AS (SELECT run, side, on_cpu,"
+    "  CASE WHEN cycles THEN cycle_ns ELSE ns END AS ns,"
+    "  CASE WHEN cycles THEN cycle_reach_ns ELSE reach_ns END AS reach_ns,"
+    "  CASE WHEN (SELECT min(share) FROM (SELECT total(is_common * launches * 1.0 * ns)"
+    "    / total(launches * 1.0 * ns) AS share FROM u GROUP BY side)) >= 0.5"
+    "   THEN common_weight * is_common ELSE 1.0 * launches END AS weight FROM u)"
+    " SELECT side, total(weight * ns) / total(weight),"
+    " total(weight * reach_ns * weight * reach_ns) / total(weight) / total(weight),"
+    " total(weight * ns * (reach_ns IS NULL)) / total(weight * ns), max(on_cpu) FROM v GROUP BY "
+    "run";
+
+#define RESULT_VALUES "?, ?, nullif(?, 0) / 1e6, nullif(?, 0) / 1e6, nullif(?, 0) / 1e6, :verdict"
+
+struct result {
+    int64_t values[5]; /* as in RESULT_VALUES */
+    struct ratio ratio;
+};
+
+static int64_t millionths(double ratio) {
+    return ratio > 0 ? llround(fmin(fmax(ratio * 1e6, 1), 1e18)) : 0;
+}
+
+static struct result result_of(const struct runs sides[2]) {
+    struct ratio ratio = ratio_of(&sides[BEFORE], &sides[AFTER]);
+    struct result result = {
+        {UNKNOWN, UNKNOWN, millionths(ratio.value), millionths(ratio.low), millionths(ratio.high)},
+        ratio};
+    for (int side = BEFORE; side <= AFTER; side++)
+        if (sides[side].count)
+            result.values[side] =
+                llround(fmin(exp(sides[side].logs / (double)sides[side].count), 1e18));
+    return result;
+}
+
+static struct result warm_result(struct db *db, const char *before, const char *after,
+                                 const char *clock) {
+    struct runs sides[2] = {0};
+    sqlite3_stmt *row = db_query(db, warm_sql, NULL, TEXTS(before, clock, after));
+    while (db_next(db, row))
+        runs_add(&sides[db_int(row, 0) == AFTER], sqlite3_column_double(row, 1),
+                 sqlite3_column_double(row, 3) > 0.2 ? -1 : sqrt(sqlite3_column_double(row, 2)),
+                 strcmp(clock, "host") == 0 ? in_call
+                 : db_int(row, 4) == 1      ? on_cpu
+                                            : on_gpu);
+    return result_of(sides);
+}
+
+/* From rows of a side and a time. What one side doesn't pay at all has a verdict, and no ratio. */
+static struct result total_result(struct db *db, sqlite3_stmt *row,
+                                  const struct allowance *allowance) {
+    struct runs sides[2] = {0};
+    double totals_ns[2] = {0};
+    bool has_trifle = false;
+    while (db_next(db, row)) {
+        double ns = sqlite3_column_double(row, 1);
+        double least_ns = allowance == &once ? SMALLEST_COLD_NS : 0;
+        runs_add(&sides[db_int(row, 0) == AFTER], fmax(ns, least_ns), 0, *allowance);
+        totals_ns[db_int(row, 0) == AFTER] += ns;
+        has_trifle |= ns < least_ns;
+    }
+    struct result result = result_of(sides);
+    for (int side = BEFORE; side <= AFTER && has_trifle; side++)
+        if (sides[side].count)
+            result.values[side] = llround(totals_ns[side] / (double)sides[side].count);
+    if (has_trifle)
+        result.values[2] = result.values[3] = result.values[4] = 0;
+    return result;
+}
+
+static void judge_pair(struct db *db, const char *before, const char *after, double fail_above) {
+    static const char *const measures[] = {"gpu", "host", "cold"};
+    struct result results[] = {
+        warm_result(db, before, after, "gpu"),
+        warm_result(db, before, after, "host"),
+        total_result(db,
+                     db_query(db,
+                              "SELECT side, cold_ns FROM c_kernel WHERE (side = 0 AND kernel ="
+                              " :before) OR (side = 1 AND kernel = :after)",
+                              NULL, TEXTS(before, after)),
+                     &once),
+    };
+    char *differences = compare_shapes(db, before, after);
+    size_t gated = results[0].ratio.value > 0 ? 0 : 1;
+    for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
+        const int64_t *v = results[i].values;
+        const struct ratio *ratio = &results[i].ratio;
+        if (i != gated && v[BEFORE] == UNKNOWN && v[AFTER] == UNKNOWN)
+            continue;
+        bool failed = i == gated && fail_above >= 0 && ratio->value > 1 + fail_above &&
+                      strcmp(ratio->verdict, "slower") == 0;
+        db_run(
+            db,
+            "INSERT INTO kernels VALUES (:before, :after, :measure, (SELECT CAST(avg(launches) AS"
+            " INTEGER) FROM c_kernel WHERE side = 1 AND kernel = :after), " RESULT_VALUES
+            ", :differences, ?, ?)",
+            INTS(v[0], v[1], v[2], v[3], v[4], i == gated, failed),
+            TEXTS(before, after, measures[i], ratio->verdict, differences));
+    }
+    free(differences);
+}
+
+/* A run that lacks a cause paid nothing for it. One that lacks a loop says nothing of its passes.
+ */
+static void judge_total(struct db *db, const char *kind, const char *name) {
+    bool is_cause = strcmp(kind, "cause") == 0;
+    sqlite3_stmt *row = db_query(db,
+                                 "SELECT side, ns FROM c_run AS r LEFT JOIN c_total AS t ON kind ="
+                                 " :kind AND name = :name AND t.run = r.run WHERE ? OR ns NOT NULL",
+                                 INTS(is_cause), TEXTS(kind, name));
+    struct result result =
+        total_result(db, row, is_cause || strcmp(name, "first") == 0 ? &once : &in_pass);
+    db_run(db,
+           is_cause ? "INSERT INTO causes VALUES (:name, " RESULT_VALUES ")"
+                    : "INSERT INTO passes VALUES (:name, " RESULT_VALUES ")",
+           result.values, TEXTS(name, result.ratio.verdict));
+}
+
+void compare_judge(struct db *db, double fail_above) {
+    db_script(db, "BEGIN");
+    compare_pair_by_name(db);
+    compare_find_warnings(db);
+    for (sqlite3_stmt *row = db_query(db, "SELECT * FROM c_pair", NULL, NULL); db_next(db, row);)
+        judge_pair(db, db_text(row, 0), db_text(row, 1), fail_above);
+    sqlite3_stmt *row = db_query(db,
+                                 "SELECT kind, name FROM c_total WHERE ns NOT NULL GROUP BY 1, 2"
+                                 " ORDER BY max(ns) DESC",
+                                 NULL, NULL);
+    while (db_next(db, row))
+        judge_total(db, db_text(row, 0), db_text(row, 1));
+    db_script(db, "COMMIT");
+}

@@ -1,0 +1,128 @@
+/* What a comparison needs from each trace, and whether the sides can fairly be compared. */
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+#include "collector/compare/compare.h"
+
+#define RESULT "before_ns, after_ns, ratio, ratio_low, ratio_high, verdict"
+
+static const char tables_sql[] =
+    "CREATE TABLE c_run (run INTEGER PRIMARY KEY, side, path);"
+    "CREATE TABLE c_kernel (run, side, kernel, launches, cold_ns);"
+    "CREATE INDEX c_kernel_by_name ON c_kernel (kernel, run);"
+    "CREATE TABLE c_shape (side, kernel, sizes, weight, grid, block, shared_bytes, registers,"
+    " local_bytes, occupancy);"
+    "CREATE INDEX c_shape_by_name ON c_shape (kernel);"
+    "CREATE TABLE c_time (run, side, kernel, sizes, clock, launches, ns, reach_ns, cycle_ns,"
+    " cycle_reach_ns, on_cpu);"
+    "CREATE INDEX c_time_by_name ON c_time (kernel, clock);"
+    "CREATE TABLE c_total (run, kind, name, ns, PRIMARY KEY (kind, name, run));"
+    "CREATE TABLE c_fact (side, what, value);"
+    "CREATE TABLE c_pair (before UNIQUE, after UNIQUE);"
+    "CREATE TABLE kernels (kernel, after_kernel, measure, launches, " RESULT ", differences,"
+    " gated, failed);"
+    "CREATE TABLE causes (cause, " RESULT ");"
+    "CREATE TABLE passes (pass, " RESULT ");"
+    "CREATE TABLE unpaired (side, kernel, launches);"
+    "CREATE TABLE warnings (warning);";
+
+#define SIZE(name)                                                                                 \
+    "(" name "_x || CASE WHEN " name "_z > 1 THEN 'x' || " name "_y || 'x' || " name "_z"          \
+    " WHEN " name "_y > 1 THEN 'x' || " name "_y ELSE '' END)"
+#define SIZES                                                                                      \
+    "printf('%d %d %d %d %d %d %d', threads_x, threads_y, threads_z, block_x, block_y, block_z,"   \
+    " shared_bytes)"
+
+/* Each takes the run and its side. The reach is half an interval: with too few launches for one,
+ * it is a multiple of the range. The median of two modes that take turns jumps from one to the
+ * other, so their weighted mean is kept too. */
+static const char *const copy_sql[] = {
+    "INSERT INTO c_kernel SELECT ?1, ?2, kernel, sum(launches), sum(cold_ns) FROM source.kernels"
+    " WHERE kernel NOT NULL GROUP BY kernel",
+    "INSERT INTO c_shape SELECT ?2, kernel, " SIZES ", coalesce(total_gpu_ns, launches),"
+    " coalesce(" SIZE("grid") ", " SIZE("threads") " || ' threads'), " SIZE(
+        "block") ","
+                 " shared_bytes + coalesce(static_shared_bytes, 0), registers, local_bytes,"
+                 " CAST(round(occupancy * 100) AS INTEGER) || '%' FROM source.shapes",
+    "INSERT INTO c_time SELECT ?1, ?2, kernel, " SIZES ", clock, warm_launches, median_ns,"
+    " coalesce(max(median_ns - median_low_ns, median_high_ns - median_ns),"
+    "  max(median_ns - min_ns, max_ns - median_ns)"
+    "  * CASE WHEN warm_launches = 3 THEN 3 WHEN warm_launches > 3 THEN 2 END),"
+    " usual_ns + share * (other_ns - usual_ns),"
+    " 0.02 * min(usual_ns, other_ns) + 2.0 * abs(other_ns - usual_ns) / warm_launches, is_cpu"
+    " FROM source.t_statistic AS t JOIN source.shapes USING (shape)"
+    " LEFT JOIN source.devices USING (process, device)"
+    " LEFT JOIN source.t_pattern AS p ON p.shape = t.shape AND cycle AND clock = 'gpu'",
+    "INSERT INTO c_total SELECT ?1, 'cause', cause, sum(wall_ns) FROM source.t_cold_cost"
+    " GROUP BY cause UNION ALL SELECT ?1, 'cause', '(all)', total(wall_ns) FROM source.t_cold_cost",
+    "INSERT INTO c_total SELECT ?1, 'pass', 'first', max(first_ns) FROM source.loops"
+    " UNION ALL SELECT ?1, 'pass', 'steady', max(steady_ns) FROM source.loops",
+    "INSERT INTO c_fact SELECT ?2, 'device', value FROM source.meta WHERE key GLOB 'device_*'"
+    " UNION SELECT ?2, 'driver', value FROM source.meta WHERE key GLOB 'platform_*'"
+    " UNION SELECT ?2, 'driver', 'CUDA ' || value FROM source.meta WHERE key = "
+    "'cuda_driver_version'"
+    " UNION SELECT ?2, 'driver release', value FROM source.meta WHERE key = 'cuda_driver_release'"
+    " UNION SELECT ?2, 'loading mode', value FROM source.meta WHERE key = 'module_loading'"
+    " UNION SELECT ?2, 'recording mode', 'device times ' || gpu_timing FROM source.processes"
+    " UNION SELECT ?2, 'ACCSPY_STACKS setting', value FROM source.meta WHERE key = 'stacks'",
+    "INSERT INTO warnings SELECT path || CASE WHEN NOT min(finished) THEN ' is unfinished'"
+    " ELSE ' lost records' END || ', so its figures may be missing or low.'"
+    " FROM source.t_process, c_run WHERE run = ?1 AND (NOT finished OR lost_records IS NOT 0)"
+    " GROUP BY path",
+};
+
+void compare_open(struct db *db) {
+    db_open(db, "", SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    db_script(db, tables_sql);
+}
+
+void compare_add_run(struct db *db, enum side side, const char *path) {
+    struct db source;
+    trace_open(&source, path);
+    if (db_value(&source, "SELECT count(*) FROM t_process", NULL) == 0)
+        db_fail(&source, "nothing has been written to it yet");
+    if (!db_ok(&source))
+        db_fail(db, "%s: %s", path, source.error);
+    db_close(&source);
+    if (!db_ok(db))
+        return;
+
+    int64_t run = db_run(db, "INSERT INTO c_run VALUES (NULL, ?, :path)", INTS(side), TEXTS(path));
+    trace_attach(db, path);
+    for (size_t i = 0; i < sizeof copy_sql / sizeof *copy_sql; i++)
+        db_run(db, copy_sql[i], INTS(run, side), NULL);
+    db_forget_statements(db);
+    db_script(db, "DETACH source");
+    db_blame(db, path);
+}
+
+void compare_find_warnings(struct db *db) {
+    db_script(db, "WITH listed AS (SELECT what, side, group_concat(value, ' and ') AS list FROM"
+                  " (SELECT DISTINCT * FROM c_fact ORDER BY value) GROUP BY 1, 2)"
+                  " INSERT INTO warnings SELECT printf('The %s differs: %s before, and %s after.',"
+                  " a.what, a.list, b.list) FROM listed AS a JOIN listed AS b USING (what)"
+                  " WHERE a.side < b.side AND a.list != b.list");
+}
+
+char *compare_shapes(struct db *db, const char *before, const char *after) {
+    enum { COLUMNS = 6 };
+    static const char *const names[COLUMNS] = {"grid",      "block",       "shared bytes",
+                                               "registers", "local bytes", "occupancy"};
+#define COSTLIEST(side, name)                                                                      \
+    "(SELECT grid, block, shared_bytes, registers, local_bytes, occupancy FROM c_shape"            \
+    " WHERE side = " side " AND kernel = " name " GROUP BY sizes ORDER BY side AND sizes ="        \
+    " (SELECT sizes FROM c_shape WHERE side = 0 AND kernel = :before GROUP BY sizes"               \
+    " ORDER BY total(weight) DESC LIMIT 1) DESC, total(weight) DESC LIMIT 1)"
+    sqlite3_stmt *row =
+        db_query(db, "SELECT * FROM " COSTLIEST("0", ":before") ", " COSTLIEST("1", ":after"), NULL,
+                 TEXTS(before, after));
+    char *text = NULL;
+    for (int i = 0, found = db_next(db, row); found && i < COLUMNS; i++) {
+        const char *was = db_text(row, i);
+        const char *is = db_text(row, COLUMNS + i);
+        if (was && is && strcmp(was, is) != 0)
+            text = reconcat(text, text ? text : "", text ? ", " : "", names[i], " ", was, " -> ",
+                            is, NULL);
+    }
+    sqlite3_reset(row);
+    return text;
+}
