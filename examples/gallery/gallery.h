@@ -1,4 +1,4 @@
-// What the gallery's programs share: each times a few passes, and takes --fix.
+// What these programs and those in ../steady share: each times a few passes, and takes --fix.
 #pragma once
 
 #include <chrono>
@@ -35,9 +35,9 @@ inline float *device_floats(size_t count) {
     return data;
 }
 
-template <typename Pass> void time_passes(Pass pass) {
+template <typename Pass> void time_passes(Pass pass, int passes = 8) {
     CHECK(cudaDeviceSynchronize());
-    for (int number = 1; number <= 8; number++) {
+    for (int number = 1; number <= passes; number++) {
         nvtxRangePushA("pass");
         auto start = std::chrono::steady_clock::now();
         pass();

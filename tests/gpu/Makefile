@@ -17,7 +17,8 @@ VPATH := programs ../../examples ../bench ../opencl/programs
 .DELETE_ON_ERROR:
 
 required: $(addprefix $(OUT)/,transpose transpose_shared transpose_per_thread first_launch \
-	first_launch_ptx graph threads always_busy driver_api launch_loop not_cold)
+	first_launch_ptx graph threads always_busy driver_api launch_loop not_cold \
+	twenty_kernels occupancies well_tuned patterns)
 optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12 transpose_cl cl_tour launch_loop_cl)
 .PHONY: required optional
 
