@@ -11,6 +11,7 @@ def pytest_addoption(parser):
     parser.addoption("--build", default=ROOT / "build", help="the Meson build folder to test")
     parser.addoption("--programs", help="a folder that tests/gpu/Makefile has filled already")
     parser.addoption("--gallery", help="the same for examples/gallery/Makefile")
+    parser.addoption("--steady", help="the same for examples/steady/Makefile")
     parser.addoption("--kills", type=int, default=20, help="runs of the random-kill test")
     parser.addoption("--pythons", default="", help="a pattern for more interpreters to test")
     parser.addoption("--python-suite", action="store_true", help="run Python's own tests too")

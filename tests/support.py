@@ -3,9 +3,12 @@
 import os
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 # Older sanitizer runtimes can't start with every address layout that newer kernels choose.
@@ -147,6 +150,14 @@ class Workspace:
 
     def files(self):
         return sorted(path.name for path in self.folder.iterdir())
+
+
+def python_that_has(module):
+    """This interpreter, or else the system's, which has Debian's packages."""
+    for python in (sys.executable, "/usr/bin/python3"):
+        if subprocess.run([python, "-c", f"import {module}"], capture_output=True).returncode == 0:
+            return python
+    pytest.skip(f"{module} is not installed")
 
 
 def eventually(condition, seconds=60):

@@ -33,13 +33,15 @@ int main(void) {
     ADD(record_object, RECORD_OBJECT, 0, "app", .end = 4096);
     ADD(record_module, RECORD_MODULE, 1, "", .address = 9, .bytes = 64, .image = IMAGE_PTX);
     ADD(record_symbol, RECORD_SYMBOL, 1, "_ZN1a1kIiEEvPT_", .module = 1);
+    ADD(record_device, RECORD_DEVICE, 0, NULL, .limits = {132, 90, 2048, 32, 65536, 233472, 1024});
+    ADD(record_resources, RECORD_RESOURCES, 1, NULL, .resources = {4, 64, 0});
     ADD(record_stream, RECORD_STREAM, 1, NULL, .context = 1);
     ADD(record_detail, RECORD_DETAIL, 1, "frame", .own_ticks = 10);
     ADD(record_phase, RECORD_PHASE, 1, NULL, .start_ticks = 100, 900000, PHASE_MODULE_LOAD, 1, 1);
     ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = 100, 1, 1}, shape);
     now += 1000;
     ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = now - 100, 2, 1}, shape);
-    ADD(record_copy, RECORD_COPY, 1, NULL, {.start_ticks = now - 50, 3, 1}, copy);
+    ADD(record_copy, RECORD_COPY, 1, NULL, {.start_ticks = now - 50, 3, 1}, copy, 4096, 7);
     ADD(record_call, RECORD_CALL, 1, NULL, {.start_ticks = now - 10, 4, 1});
     ADD(record_overhead, RECORD_OVERHEAD, OVERHEAD_CALL, NULL, .own_ticks = 5);
     for (uint32_t correlation = 2; correlation <= 5; correlation++) {

@@ -24,3 +24,11 @@ def programs(request, build):
     subprocess.run([*make, "required"], check=True)
     subprocess.run([*make, "-k", "optional"], capture_output=True)
     return build / "gpu"
+
+
+@pytest.fixture
+def nvidia_opencl(here, tmp_path):
+    """A workspace in which OpenCL is NVIDIA's."""
+    (tmp_path / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
+    here.env.update(OCL_ICD_VENDORS=str(tmp_path), CUDA_CACHE_PATH=str(tmp_path / "cache"))
+    return here

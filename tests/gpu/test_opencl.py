@@ -8,12 +8,10 @@ from gpu_support import trace_unchanged
 
 
 @pytest.fixture
-def nvidia(here, programs, tmp_path):
+def nvidia(nvidia_opencl, programs):
     if not (programs / "transpose_cl").exists():
         pytest.skip("the OpenCL programs were not built, for want of the headers and the loader")
-    (tmp_path / "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
-    here.env.update(OCL_ICD_VENDORS=str(tmp_path), CUDA_CACHE_PATH=str(tmp_path / "cache"))
-    return here
+    return nvidia_opencl
 
 
 def test_the_example(nvidia, programs):

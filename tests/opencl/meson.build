@@ -1,6 +1,9 @@
 loader = dependency('OpenCL', required: false)
 if has_opencl and loader.found()
-  foreach source : ['programs/cl_tour.c', '../bench/launch_loop_cl.c', '../../examples/transpose_cl.c']
+  foreach source : [
+    'programs/cl_tour.c', '../bench/launch_loop_cl.c', '../../examples/transpose_cl.c',
+    '../../examples/steady/empty_kernel_cl.c',
+  ]
     executable(
       fs.stem(source), source,
       include_directories: root, dependencies: loader, override_options: debug,

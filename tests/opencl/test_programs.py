@@ -1,13 +1,12 @@
 """Real programs, and PoCL's real cold start."""
 
+import json
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from support import MS, ROOT
+from support import MS, ROOT, python_that_has
 
 
 def compiles_ms(trace):
@@ -70,16 +69,10 @@ def test_clpeak(here):
 
 
 def test_pyopencl(here):
-    pythons = [
-        python
-        for python in (sys.executable, "/usr/bin/python3")
-        if subprocess.run([python, "-c", "import pyopencl"], capture_output=True).returncode == 0
-    ]
-    if not pythons:
-        pytest.skip("PyOpenCL is not installed")
+    python = python_that_has("pyopencl")
     script = ROOT / "tests/opencl/programs/saxpy.py"
-    bare = here.run(pythons[0], script).stdout
-    trace = here.trace(pythons[0], script)
+    bare = here.run(python, script).stdout
+    trace = here.trace(python, script)
     assert here.last.stdout == bare == "result: 7168.0\n"
     assert trace.tuples(
         "select kernel, launches, timed_launches, function from kernels join sites using (stack)"
@@ -89,3 +82,23 @@ def test_pyopencl(here):
 
 def test_doctor_finds_the_platform(here):
     assert "Portable Computing Language" in here.accspy("doctor").stdout
+
+
+def test_an_empty_kernel_is_suspected(here):
+    """On a busy machine a launch can take longer than any floor, so it has a few tries."""
+    program = here.programs / "empty_kernel_cl"
+    tries = (here.trace(program).warm_findings().get("empty_kernel") for _ in range(5))
+    finding = next(filter(None, tries))
+    assert finding.kernel == "iterate"
+    assert "may have removed its work, or it has too little to time" in finding.evidence
+    assert "empty_kernel" not in here.trace(program, "--fix").warm_findings()
+
+
+def test_coldwarm_gives_pocl_a_cache_of_its_own(here):
+    mine = here.folder / "mine"
+    mine.mkdir()
+    command = ("coldwarm", "-n1", "--table=causes", "--format=json", here.programs / "transpose_cl")
+    causes = json.loads(here.accspy(*command, POCL_CACHE_DIR=mine).stdout)
+    empty, filled = (row["duration_ns"] for row in causes if row["cause"] == "runtime_compile")
+    assert empty > filled
+    assert list(mine.iterdir()) == []

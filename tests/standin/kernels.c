@@ -163,6 +163,24 @@ ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor, , 6050,
       (int *blocks, CUfunction f, int block, size_t shared),
       (*blocks = 1, load_function(HANDLE(f), standin_context)))
 
+/* A kernel named "nothing" takes what an empty one does, and "greedy" many registers. */
+static int attribute_of(const struct handle *handle, CUfunction_attribute attribute) {
+    const char *name = handle->function->name;
+    if (strcmp(name, "greedy") == 0)
+        return attribute == CU_FUNC_ATTRIBUTE_NUM_REGS            ? 200
+               : attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? 64
+                                                                  : 16;
+    return attribute != CU_FUNC_ATTRIBUTE_NUM_REGS ? 0 : strcmp(name, "nothing") == 0 ? 4 : 32;
+}
+
+ENTRY(cuFuncGetAttribute, , 2020, (int *value, CUfunction_attribute attribute, CUfunction f),
+      HANDLE(f)->is_kernel ? CUDA_ERROR_INVALID_HANDLE
+                           : (*value = attribute_of(HANDLE(f), attribute), CUDA_SUCCESS))
+ENTRY(cuKernelGetAttribute, , 12000,
+      (int *value, CUfunction_attribute attribute, CUkernel k, CUdevice device),
+      HANDLE(k)->is_kernel ? (*value = attribute_of(HANDLE(k), attribute), CUDA_SUCCESS)
+                           : CUDA_ERROR_INVALID_HANDLE)
+
 static CUresult launch(const CUlaunchConfig *c, CUfunction function) {
     if (!c || !function || c->blockDimX > BLOCK_MAX)
         return CUDA_ERROR_INVALID_VALUE;

@@ -4,6 +4,13 @@ foreach name : ['causes', 'join', 'names', 'quantiles', 'text']
   test(name, executable('test_' + name, 'test_' + name + '.c', kwargs: unit))
 endforeach
 test(
+  'occupancy',
+  executable(
+    'test_occupancy', 'test_occupancy.c',
+    dependencies: [cmocka, collector, cuda_headers], c_args: unit['c_args'],
+  ),
+)
+test(
   'handle_map',
   executable('test_handle_map', 'test_handle_map.c', '../../preload/core/handle_map.c', kwargs: unit),
 )

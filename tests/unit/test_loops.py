@@ -12,15 +12,11 @@ from contextlib import closing
 
 import pytest
 
-from support import MS, ROOT, US, Trace
+from made_up import rederive
+from support import MS, ROOT, US
 
 CALLS = {".": "wait", "+": "allocate", "-": "release"}
 COPIES = {">": "h2d", "<": "d2h"}
-
-
-def rederive(build, path):
-    subprocess.run([build / "tests/unit/rederive", path], check=True)
-    return Trace(path)
 
 
 @pytest.fixture
