@@ -60,6 +60,7 @@ if has_cuda
     'cuda/local_memory.c',
     'cuda/modules.c',
     'cuda/proc_address.c',
+    'cuda/timers.c',
     'host/compilers.c',
     'host/nvtx.c',
     'host/nvtx_attach.c',

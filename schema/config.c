@@ -38,8 +38,8 @@ static bool set_output(struct config *into, const char *value) {
 }
 
 static bool set_gpu(struct config *into, const char *value) {
-    into->gpu = is_off(value) ? GPU_OFF : GPU_FULL;
-    return is_off(value) || is_on(value) || is_one_of(value, " full ");
+    into->gpu = is_off(value) ? GPU_OFF : is_one_of(value, " sampled ") ? GPU_SAMPLED : GPU_FULL;
+    return is_off(value) || is_on(value) || is_one_of(value, " full sampled ");
 }
 
 static bool set_host(struct config *into, const char *value) {
@@ -84,7 +84,7 @@ static const struct setting {
     const char *accepted;
 } settings[] = {
     {"OUTPUT", set_output, "a path, which may hold %e, %p, %h, %r and %%"},
-    {"GPU", set_gpu, "full or off"},
+    {"GPU", set_gpu, "full, sampled or off"},
     {"STACKS", set_stacks, "cold, all or off"},
     {"SUMMARY", set_summary, "1, on, true, yes, 0, off, false or no"},
     {"QUIET", set_quiet, "1, on, true, yes, 0, off, false or no"},

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum gpu_mode { GPU_FULL, GPU_OFF };
+enum gpu_mode { GPU_FULL, GPU_OFF, GPU_SAMPLED };
 enum host_mode { HOST_ON, HOST_OFF };
 enum stack_mode { STACKS_COLD, STACKS_ALL, STACKS_OFF };
 

@@ -39,6 +39,7 @@ enum record_type {
     RECORD_END,
     RECORD_DEVICE,
     RECORD_RESOURCES,
+    RECORD_SAMPLE,
     RECORD_TYPE_END,
 };
 
@@ -73,7 +74,7 @@ enum call_class {
 /* A device tracer also sees the driver's own compiles. */
 enum timing_source { TIMING_BY_TRACER, TIMING_BY_EVENTS, TIMING_SOURCE_END };
 
-enum device_timing { TIMING_OFF = 1, TIMING_FULL, TIMING_UNAVAILABLE, TIMING_STOPPED };
+enum device_timing { TIMING_OFF = 1, TIMING_FULL, TIMING_SAMPLED, TIMING_UNAVAILABLE, TIMING_STOPPED };
 
 /* An executable or shared library, and its path. */
 struct record_object {
@@ -301,13 +302,26 @@ struct traced_time {
 
 enum { DEVICE_MERGED = 1 }; /* flag: one time for several copies of a batch */
 
-/* `id` is the correlation. */
+/* `id` is the correlation, and `flags` the device plus 1, or 0. With a launch's own record it makes
+ * 128 bytes, so that a million of each fit in the spool. */
 struct record_device_kernel {
     struct record_head head;
     struct traced_time time;
-    int32_t device;
     uint32_t symbol;
     struct launch_shape shape;
+};
+
+static inline uint8_t device_as_flags(int64_t device) {
+    return device >= 0 && device < UINT8_MAX ? (uint8_t)(device + 1) : 0;
+}
+
+#define SAMPLE_SHORTEST_NS 100000
+
+/* The device time of one launch that stands for `weight` of its kernel's. `id` is the correlation. */
+struct record_sample {
+    struct record_head head;
+    int64_t duration_ns; /* negative if it is below SAMPLE_SHORTEST_NS, and so too short to tell */
+    uint32_t weight;
     uint32_t padding;
 };
 
@@ -366,5 +380,5 @@ _Static_assert(sizeof(struct record_launch) == 64, "a warm launch writes one cac
 _Static_assert(sizeof(struct record_copy) == 64, "whole words");
 _Static_assert(sizeof(struct record_call) == 48, "whole words");
 _Static_assert(sizeof(struct record_phase) == 64, "whole words");
-_Static_assert(sizeof(struct record_device_kernel) == 72, "whole words");
+_Static_assert(sizeof(struct record_device_kernel) == 64, "whole words");
 _Static_assert(sizeof(struct record_device_copy) == 56, "whole words");

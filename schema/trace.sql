@@ -84,6 +84,7 @@ CREATE TABLE t_kernel (
     total_gpu_ns INTEGER,
     first_shape INTEGER REFERENCES t_shape,
     shapes_vary INTEGER,
+    too_short INTEGER,
     first_stack INTEGER REFERENCES t_stack
 );
 CREATE INDEX t_kernel_by_name ON t_kernel (name);
@@ -131,7 +132,8 @@ CREATE TABLE t_launch (
     shape INTEGER REFERENCES t_shape,
     ordinal INTEGER,
     cold INTEGER,
-    result INTEGER
+    result INTEGER,
+    weight INTEGER
 );
 
 CREATE TABLE t_copy (
@@ -402,7 +404,7 @@ SELECT n.process, n.tid, k.name AS kernel, l.ordinal, l.cold,
     l.start_ns + l.gpu_delay_ns AS gpu_start_ns, l.gpu_ns, n.device, n.stream,
     s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, s.shared_bytes,
     l.result, l.stack, n.context, n.graph, s.threads_x, s.threads_y, s.threads_z,
-    l.shape, s.registers, s.static_shared_bytes, s.local_bytes, s.occupancy
+    l.weight AS sample_weight, l.shape, s.registers, s.static_shared_bytes, s.local_bytes, s.occupancy
 FROM t_launch AS l
 LEFT JOIN t_lane AS n ON n.id = l.lane
 LEFT JOIN t_size AS s ON s.id = l.shape
@@ -415,7 +417,7 @@ SELECT k.process, k.name AS kernel, k.launches,
     k.total_host_ns, k.total_gpu_ns, k.timed_launches,
     s.grid_x, s.grid_y, s.grid_z, s.block_x, s.block_y, s.block_z, k.shapes_vary,
     k.first_stack AS stack, s.threads_x, s.threads_y, s.threads_z,
-    s.registers, s.shared_bytes, s.static_shared_bytes, s.local_bytes, s.occupancy
+    k.too_short, s.registers, s.shared_bytes, s.static_shared_bytes, s.local_bytes, s.occupancy
 FROM t_kernel AS k
 LEFT JOIN t_size AS s ON s.id = k.first_shape
 WHERE k.launches > 0;

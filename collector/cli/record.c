@@ -187,7 +187,7 @@ const struct command record_command = {
     "  -o, --output FILE  the trace (default: ACCSPY_OUTPUT, or accspy-PROGRAM-PID.sqlite)\n"
     "  --force            replace the file if it exists\n\n"
     "Settings, from the environment:\n"
-    "  ACCSPY_GPU      full (default), or off for host times only\n"
+    "  ACCSPY_GPU      full (default), sampled to leave it on, or off for host times only\n"
     "  ACCSPY_STACKS   cold (default), all or off\n"
     "  ACCSPY_SUMMARY  1 prints the report at the end\n"
     "  ACCSPY_QUIET    1 prints nothing but errors\n"

@@ -112,6 +112,7 @@ static void on_fact(struct ingest *ingest, const struct record_text *fact) {
 static void on_timing(struct ingest *ingest, const struct record_text *timing) {
     static const char *const names[] = {[TIMING_OFF] = "off",
                                         [TIMING_FULL] = "full",
+ [TIMING_SAMPLED] = "sampled",
                                         [TIMING_UNAVAILABLE] = "unavailable",
                                         [TIMING_STOPPED] = "partial"};
     uint32_t state = timing->head.id;
@@ -123,7 +124,10 @@ static void on_timing(struct ingest *ingest, const struct record_text *timing) {
     ingest->jit_traced = ingest->join.device_is_traced ||
                          (!ingest->timings[TIMING_BY_TRACER] && state == TIMING_FULL);
     bool is_mixed = other && other != state && (other == TIMING_FULL || state == TIMING_FULL);
-    if (is_mixed && state == TIMING_FULL)
+    if (is_mixed && (state == TIMING_SAMPLED || other == TIMING_SAMPLED))
+        db_run(ingest->db, "UPDATE t_process SET gpu_timing = 'sampled' WHERE id = ?",
+               INTS(ingest->process), NULL);
+    else if (is_mixed && state == TIMING_FULL)
         db_run(ingest->db, "UPDATE t_process SET gpu_timing = 'partial' WHERE id = ?",
                INTS(ingest->process), NULL);
     else
@@ -306,9 +310,22 @@ static struct op device_op(struct ingest *ingest, const struct record_head *head
 
 static void on_device_kernel(struct ingest *ingest, const struct record_device_kernel *kernel) {
     const struct record_head *head = &kernel->head;
-    struct op op = device_op(ingest, head, kernel->time, kernel->device);
+    struct op op = device_op(ingest, head, kernel->time, head->flags - 1);
+    op.flags = 0;
+    if (join_time_launch(&ingest->join, &op, head->id))
+        return;
     describe_launch(ingest, &op, kernel->symbol, &kernel->shape, false);
     join_add_device_op(&ingest->join, &op, head->id, ingest_time_ns(ingest, head->ticks));
+}
+
+static void on_sample(struct ingest *ingest, const struct record_sample *sample) {
+    const struct op op = {
+        .gpu_start_ns = UNKNOWN,
+        .gpu_ns = sample->duration_ns > 0 ? sample->duration_ns : UNKNOWN,
+        .weight = (uint8_t)sample->weight,
+    };
+    if (op.weight && sample->duration_ns < LONGEST_NS)
+        join_time_launch(&ingest->join, &op, sample->head.id);
 }
 
 static void on_device_copy(struct ingest *ingest, const struct record_device_copy *copy) {
@@ -406,6 +423,9 @@ void ingest_record(void *context, uint32_t tid, const union record *any) {
         break;
     case RECORD_DEVICE_COPY:
         on_device_copy(ingest, record);
+        break;
+    case RECORD_SAMPLE:
+        on_sample(ingest, record);
         break;
     case RECORD_DETAIL:
         on_detail(ingest, tid, record);

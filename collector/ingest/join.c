@@ -138,6 +138,23 @@ static void give_time(struct join *join, struct entry *entry, const struct op *d
     store_revise(join->store, op, &before);
 }
 
+bool join_time_launch(struct join *join, const struct op *device, uint32_t correlation) {
+    struct entry *entry = NULL;
+    for (uint64_t link = join->buckets[correlation % RING_ENTRIES];
+         link > oldest_entry(join) && (!entry || entry->correlation != correlation);
+         link = entry->older)
+        entry = entry_at(join, link - 1);
+    if (!entry || entry->correlation != correlation || entry->op.kind != OP_LAUNCH || entry->joined)
+        return false;
+    struct op before = entry->op;
+    entry->joined = true;
+    entry->op.gpu_start_ns = device->gpu_start_ns;
+    entry->op.gpu_ns = device->gpu_ns;
+    entry->op.weight = device->weight;
+    store_revise(join->store, &entry->op, &before);
+    return true;
+}
+
 /* The call's host time is for all its nodes together, and so is none of theirs. */
 static void add_node(struct join *join, struct entry *entry, const struct op *device) {
     struct op node = *device;

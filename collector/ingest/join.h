@@ -41,6 +41,10 @@ void join_free(struct join *join);
 /* A call that the program made. `correlation` is 0 if no device record will name it. */
 void join_add_call(struct join *join, const struct op *op, uint32_t correlation, int64_t end_ns);
 
+/* Gives a device time or a sample to the launch call with this correlation. False if the ring has
+ * none that still lacks one. */
+bool join_time_launch(struct join *join, const struct op *device, uint32_t correlation);
+
 /* A kernel or copy as the device saw it. */
 void join_add_device_op(struct join *join, const struct op *op, uint32_t correlation,
                         int64_t now_ns);

@@ -30,6 +30,7 @@ struct kernel {
     uint32_t first_stack;
     int64_t first_start_ns;
     bool shapes_vary;
+    bool is_sampled;
 
     bool is_changed;
     struct kernel *next_changed;
@@ -138,15 +139,23 @@ static void add_time(struct timing *timing, const struct op *launch, int64_t ns,
     timing->count += weight;
     if (launch->first && launch->start_ns == launch->kernel->first_start_ns)
         timing->first_ns = ns;
-    if (!launch->cold)
-        quantiles_add(&timing->warm, ns, weight);
+}
+
+static void add_warm_times(struct kernels *kernels, const struct op *launch, int weight) {
+    shapes_add_times(&kernels->shapes, launch, weight);
+    if (launch->cold)
+        return;
+    if (launch->host_ns != UNKNOWN)
+        quantiles_add(&launch->kernel->host.warm, launch->host_ns, weight);
+    op_add_gpu_time(launch, &launch->kernel->gpu.warm, weight);
+    launch->kernel->is_sampled |= launch->weight != 0;
 }
 
 void kernels_add_times(struct kernels *kernels, const struct op *launch, int weight) {
     struct kernel *kernel = launch->kernel;
     add_time(&kernel->host, launch, launch->host_ns, weight);
     add_time(&kernel->gpu, launch, launch->gpu_ns, weight);
-    shapes_add_times(&kernels->shapes, launch, weight);
+    add_warm_times(kernels, launch, weight);
     if (!kernel->is_changed) {
         kernel->is_changed = true;
         kernel->next_changed = kernels->changed;
@@ -166,14 +175,15 @@ static int64_t total_ns(const struct timing *timing) {
 void kernels_write(struct kernels *kernels) {
     for (struct kernel *k = kernels->changed; k; k = k->next_changed) {
         k->is_changed = false;
+        bool too_short = k->is_sampled && quantiles_median_is_zero(&k->gpu.warm);
         db_run(kernels->db,
                "UPDATE t_kernel SET launches = ?, timed_launches = ?, first_host_ns = ?,"
                " warm_host_ns = ?, total_host_ns = ?, first_gpu_ns = ?, warm_gpu_ns = ?,"
-               " total_gpu_ns = ?, first_shape = ?, shapes_vary = ?, first_stack = ? WHERE id = ?",
+               " total_gpu_ns = ?, first_shape = ?, shapes_vary = ?, first_stack = ?, too_short = ? WHERE id = ?",
                INTS(k->launches, k->gpu.count, k->host.first_ns, warm_ns(kernels, &k->host),
-                    total_ns(&k->host), k->gpu.first_ns, warm_ns(kernels, &k->gpu),
+                    total_ns(&k->host), k->gpu.first_ns, too_short ? UNKNOWN : warm_ns(kernels, &k->gpu),
                     total_ns(&k->gpu), k->first_shape_id, k->shapes_vary,
-                    id_or_unknown(k->first_stack), k->id),
+                    id_or_unknown(k->first_stack), too_short, k->id),
                NULL);
     }
     kernels->changed = NULL;
@@ -207,7 +217,7 @@ static void take_up_totals(struct kernels *kernels) {
 static void take_up_launches(struct kernels *kernels) {
     sqlite3_stmt *row = db_query(kernels->db,
                                  "SELECT s.kernel, n.context, ordinal, cold, host_ns, gpu_ns,"
-                                 " shape, coalesce(stack, 0)"
+                                 " shape, coalesce(stack, 0), coalesce(weight, 0)"
                                  " FROM t_launch CROSS JOIN t_shape AS s ON s.id = shape"
                                  " CROSS JOIN t_lane AS n ON n.id = lane WHERE result = 0",
                                  NULL, NULL);
@@ -222,12 +232,10 @@ static void take_up_launches(struct kernels *kernels) {
             .gpu_ns = db_int(row, 5) < 0 ? UNKNOWN : db_int(row, 5),
             .shape = (uint32_t)db_int(row, 6),
             .stack = (uint32_t)db_int(row, 7),
+            .weight = (uint8_t)db_int(row, 8),
+            .kernel = kernel,
         };
-        if (!launch.cold && launch.host_ns != UNKNOWN)
-            quantiles_add(&kernel->host.warm, launch.host_ns, 1);
-        if (!launch.cold && launch.gpu_ns != UNKNOWN)
-            quantiles_add(&kernel->gpu.warm, launch.gpu_ns, 1);
-        shapes_add_times(&kernels->shapes, &launch, 1);
+        add_warm_times(kernels, &launch, 1);
     }
 }
 

@@ -33,6 +33,7 @@ static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_SCRIPT_PLACE] = sizeof(struct record_script_place),
     [RECORD_BEGIN] = sizeof(struct record_interval),
     [RECORD_END] = sizeof(struct record_interval),
+    [RECORD_SAMPLE] = sizeof(struct record_sample),
     [RECORD_DEVICE] = sizeof(struct record_device),
     [RECORD_RESOURCES] = sizeof(struct record_resources),
 };

@@ -117,9 +117,12 @@ void shapes_add_times(struct shapes *shapes, const struct op *launch, int weight
         times->timed_launches += weight;
         times->gpu_ns += launch->gpu_ns * weight;
     }
-    if (!launch->cold && launch->gpu_ns != UNKNOWN)
-        quantiles_add(&times->warm[CLOCK_GPU], launch->gpu_ns, weight);
-    if (!launch->cold && launch->host_ns != UNKNOWN)
+    if (launch->cold)
+        return;
+    times->samples += launch->weight ? weight : 0;
+    times->squared_weights += (int64_t)launch->weight * launch->weight * weight;
+    op_add_gpu_time(launch, &times->warm[CLOCK_GPU], weight);
+    if (launch->host_ns != UNKNOWN)
         quantiles_add(&times->warm[CLOCK_HOST], launch->host_ns, weight);
 }
 

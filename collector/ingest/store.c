@@ -59,7 +59,7 @@ void store_init(struct store *store, struct db *db, int64_t process, uint64_t ma
         .lanes = KEYMAP_OF(int64_t),
         .names = KEYMAP_OF(uint32_t),
     };
-    start_batch(store, OP_LAUNCH, "t_launch", 10);
+    start_batch(store, OP_LAUNCH, "t_launch", 11);
     start_batch(store, OP_COPY, "t_copy", 11);
     start_batch(store, OP_CALL, "t_call", 8);
     kernels_init(&store->kernels, db, process, store->rows_until_ns != UNKNOWN);
@@ -122,7 +122,7 @@ static void add_to_totals(struct store *store, const struct op *op, int weight) 
 }
 
 static int64_t gpu_delay_ns(const struct op *op) {
-    return op->gpu_ns == UNKNOWN ? UNKNOWN : op->gpu_start_ns - op->start_ns;
+    return op->gpu_ns == UNKNOWN || op->gpu_start_ns == UNKNOWN ? UNKNOWN : op->gpu_start_ns - op->start_ns;
 }
 
 void store_op(struct store *store, struct op *op) {
@@ -139,7 +139,7 @@ void store_op(struct store *store, struct op *op) {
     if (op->kind == OP_LAUNCH)
         op->row =
             batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
-                                  stack, op->shape, ordinal, op->cold, op->result));
+                                  stack, op->shape, ordinal, op->cold, op->result, id_or_unknown(op->weight)));
     else if (op->kind == OP_COPY)
         op->row =
             batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
@@ -156,7 +156,7 @@ void store_op(struct store *store, struct op *op) {
 void store_revise(struct store *store, const struct op *op, const struct op *before) {
     static const char *const updates[OP_KIND_END] = {
         [OP_LAUNCH] =
-            "UPDATE t_launch SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4 WHERE id = ?1",
+            "UPDATE t_launch SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4, weight = ?5 WHERE id = ?1",
         [OP_COPY] = "UPDATE t_copy SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4 WHERE id = ?1",
         [OP_CALL] = "UPDATE t_call SET host_ns = ?2 WHERE id = ?1",
     };
@@ -169,7 +169,7 @@ void store_revise(struct store *store, const struct op *op, const struct op *bef
     struct batch *batch = &store->batches[op->kind];
     if (op->row > batch->last_id - batch->rows)
         batch_flush(batch);
-    db_run(store->db, updates[op->kind], INTS(op->row, op->host_ns, gpu_delay_ns(op), op->gpu_ns),
+    db_run(store->db, updates[op->kind], INTS(op->row, op->host_ns, gpu_delay_ns(op), op->gpu_ns, id_or_unknown(op->weight)),
            NULL);
 }
 

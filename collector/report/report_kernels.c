@@ -23,10 +23,11 @@ enum {
     SHAPES_VARY = BLOCK + 3,
     STACK,
     COLUMNS_READ,
+    TOO_SHORT = COLUMNS_READ,
 };
 
 struct shown {
-    int64_t (*values)[COLUMNS_READ];
+    int64_t (*values)[TOO_SHORT + 1];
     char **names;
     size_t count;
     size_t total;
@@ -43,6 +44,11 @@ static struct shown read_kernels(const struct report *report) {
         int64_t *values = *ARRAY_APPEND(shown.values, shown.count);
         for (int column = 0; column < COLUMNS_READ; column++)
             values[column] = db_int(row, column);
+        sqlite3_stmt *other = db_query(report->db,
+                                       "SELECT 1 FROM t_kernel WHERE name = :name AND process = ? AND too_short",
+                                       INTS(values[PROCESS]), TEXTS(db_text(row, KERNEL)));
+        values[TOO_SHORT] = db_next(report->db, other);
+        sqlite3_reset(other);
     }
     return shown;
 }
@@ -56,7 +62,7 @@ static void add_figures(struct grid *grid, const char *name, const int64_t *valu
              TEXTS(name, figure_count(values[LAUNCHES]).text,
                    values[COLD_NS] ? figure_time(values[COLD_NS]).text : "0",
                    figure_time(values[FIRST_HOST_NS]).text, figure_time(values[WARM_HOST_NS]).text,
-                   figure_time(values[FIRST_GPU_NS]).text, figure_time(values[WARM_GPU_NS]).text,
+                   figure_time(values[FIRST_GPU_NS]).text, values[TOO_SHORT] ? "short" : figure_time(values[WARM_GPU_NS]).text,
                    fit ? blocks.text : "", fit ? threads.text : ""));
     if (!fit) {
         char *note = concat("    grid ", blocks.text, ", block ", threads.text, NULL);
@@ -152,10 +158,14 @@ void report_write_kernels(const struct report *report) {
     write_table(report, &shown);
 
     bool varies = false;
+    bool has_short = false;
     for (size_t i = 0; i < shown.count; i++) {
         varies |= shown.values[i][SHAPES_VARY] == 1;
+        has_short |= shown.values[i][TOO_SHORT] != 0;
         free(shown.names[i]);
     }
+    if (has_short)
+        fputs("  short: under 100 us, which sampling can't resolve. ACCSPY_GPU=full can.\n", report->out);
     if (varies)
         fputs(
             "  * Sizes differ. These are the first's, and the medians pool all; see --by shape.\n",

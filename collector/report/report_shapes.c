@@ -32,7 +32,7 @@ static const char rows_sql[] =
     " max_ns, mad_ns, median_low_ns, median_high_ns, repeats_for_1_percent, process"
     " FROM kernel_statistics AS k WHERE clock = 'gpu'"
     " OR NOT EXISTS (SELECT 1 FROM t_statistic WHERE shape = k.shape AND clock = 'gpu')"
-    " ORDER BY clock, total_ns DESC, shape";
+    " ORDER BY clock, coalesce(total_ns, median_ns * warm_launches) DESC, shape";
 
 static struct figure figure_percent(const char *lead, int64_t part, int64_t whole) {
     struct figure figure = {"-"};
@@ -129,6 +129,8 @@ void report_write_shapes(const struct report *report) {
               report->out);
     }
     grid_free(&grid);
+    if (db_value(report->db, "SELECT max(too_short) FROM t_kernel", NULL) == 1)
+        fputs("  Sampling can't resolve a kernel under 100 us, which so has only a host row.\n", report->out);
     int64_t missing = db_value(report->db,
                                "SELECT sum(launches) - (SELECT total(launches) FROM t_shape_total)"
                                " FROM t_kernel",

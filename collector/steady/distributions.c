@@ -10,7 +10,7 @@ enum { BINS = 16, FEWEST_FOR_BINS = 8, GPU_TICK_NS = 32 };
 static const char *const clock_names[CLOCK_COUNT] = {[CLOCK_GPU] = "gpu", [CLOCK_HOST] = "host"};
 
 /* A likeness that lasts for much of a stretch also lasts through the launches between stretches. */
-static double correlation_time(const struct shape_facts *shape, enum clock clock) {
+static double correlation_time(const struct shape_facts *shape, enum clock clock, int64_t all) {
     const struct quantiles *times = &shape->times->warm[clock];
     int64_t *series = xcalloc(shape->warm_count + 1, sizeof *series);
     size_t count = 0;
@@ -20,9 +20,9 @@ static double correlation_time(const struct shape_facts *shape, enum clock clock
     }
     double time = statistics_correlation_time(series, count, quantiles_at(times, 0.5));
     free(series);
-    if (count && (int64_t)count < times->count && time > 2 &&
+    if (count && (int64_t)count < all && time > 2 &&
         time * 4 * VIEW_STRETCHES > (double)count)
-        time *= (double)times->count / (double)count;
+        time *= (double)all / (double)count;
     return time;
 }
 
@@ -53,21 +53,30 @@ static void store_bins(struct db *db, const struct shape_facts *shape, enum cloc
 
 static void store_clock(struct db *db, const struct shape_facts *shape, enum clock clock) {
     const struct quantiles *times = &shape->times->warm[clock];
-    double time = correlation_time(shape, clock);
+    int64_t samples = clock == CLOCK_GPU ? shape->times->samples : 0;
+    if (samples > 0 && quantiles_median_is_zero(times))
+        return;
+    int64_t count = samples > 0 ? samples : times->count;
+    double time = correlation_time(shape, clock, count);
+    double weight = samples > 0 ? (double)shape->times->squared_weights / (double)times->count : 1;
     int64_t low_ns = UNKNOWN;
     int64_t high_ns = UNKNOWN;
-    statistics_median_interval(times, time, &low_ns, &high_ns);
-    int64_t repeats = statistics_repeats(times, time);
-    db_run(
-        db,
-        "INSERT INTO t_statistic VALUES (?, :clock, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 100.0, ?)",
-        INTS(shape->id, times->count, times->total, times->least, quantiles_at(times, 0.5),
-             (times->total + times->count / 2) / times->count, quantiles_at(times, 0.95),
-             quantiles_at(times, 0.99), times->most,
-             times->count > 1 ? quantiles_deviation(times) : UNKNOWN, low_ns, high_ns,
-             repeats ? llround(time * 100) : UNKNOWN, id_or_unknown(repeats)),
-        TEXTS(clock_names[clock]));
-    if (times->count >= FEWEST_FOR_BINS)
+    statistics_median_interval(times, time * weight, &low_ns, &high_ns);
+    int64_t repeats = samples > 0 ? 0 : statistics_repeats(times, time);
+    db_run(db,
+           "INSERT INTO t_statistic VALUES (?, :clock, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 100.0, ?)",
+           INTS(shape->id, count, times->total, times->least, quantiles_at(times, 0.5),
+                (times->total + times->count / 2) / times->count, quantiles_at(times, 0.95),
+                quantiles_at(times, 0.99), times->most,
+                count > 1 ? quantiles_deviation(times) : UNKNOWN, low_ns, high_ns,
+                repeats ? llround(time * 100) : UNKNOWN, id_or_unknown(repeats)),
+           TEXTS(clock_names[clock]));
+    if (samples > 0 && times->least == 0)
+        db_run(db,
+               "UPDATE t_statistic SET total_ns = NULL, min_ns = NULL, mean_ns = NULL, mad_ns = NULL,"
+               " median_low_ns = nullif(median_low_ns, 0) WHERE shape = ? AND clock = 'gpu'",
+               INTS(shape->id), NULL);
+    else if (count >= FEWEST_FOR_BINS)
         store_bins(db, shape, clock);
 }
 

@@ -27,8 +27,11 @@ struct suspects {
 /* Where only some launches were timed, those stand for the rest. */
 static int64_t total_ns(const struct shape_facts *shape) {
     const struct shape_times *times = shape->times;
+    const struct quantiles *warm = &times->warm[CLOCK_GPU];
     if (times->timed_launches <= 0)
         return 0;
+    if (times->samples > 0 && warm->count > 0)
+        return (int64_t)fmin((double)warm->total / (double)warm->count * (double)times->launches, 1e17);
     return (int64_t)fmin(
         (double)times->gpu_ns * (double)times->launches / (double)times->timed_launches, 1e17);
 }
@@ -154,7 +157,7 @@ static void apply(struct view *view, const struct rule *rule, int64_t all_launch
     struct keymap kernels = KEYMAP_OF(struct suspects);
     for (size_t i = 0; i < view->shape_count; i++) {
         const struct shape_facts *shape = &view->shapes[i];
-        if (shape->times->timed_launches <= 0 || shape->processors <= 0 || shape->threads <= 0 ||
+        if (shape->times->timed_launches <= 0 || shape->processors <= 0 || shape->threads <= 0 || typical_ns(shape) <= 0 ||
             !rule->holds(view, shape))
             continue;
         struct suspects *found = keymap_get(&kernels, &shape->kernel, sizeof shape->kernel, NULL);

@@ -5,8 +5,6 @@
 #include "collector/base/memory.h"
 #include "collector/base/sorted.h"
 
-#include <stdbool.h>
-
 enum { BUCKETS_WANTED = 256, ALL_BITS = 62, FEWEST_BITS = 8 };
 
 static int64_t floor_of(const struct quantiles *quantiles, int64_t value) {

@@ -2,6 +2,7 @@
  * values, and otherwise within 0.4%: closer, the narrower the values are spread. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,13 +22,17 @@ struct quantiles {
     int64_t most;
 };
 
-/* A weight of 1 adds a value, which is at least 0. A weight of -1 takes it out again. */
+/* Adds a value, which is at least 0, so many times. A negative weight takes it out again. */
 void quantiles_add(struct quantiles *quantiles, int64_t value, int weight);
 
 /* For these, the count must not be 0. A rank counts from 0. Between two ranks a quantile is
  * interpolated, so the median of an even count is the mean of the middle two. */
 int64_t quantiles_at_rank(const struct quantiles *quantiles, int64_t rank);
 int64_t quantiles_at(const struct quantiles *quantiles, double share);
+
+static inline bool quantiles_median_is_zero(const struct quantiles *quantiles) {
+    return quantiles->count > 0 && quantiles_at_rank(quantiles, (quantiles->count - 1) / 2) == 0;
+}
 
 /* The median distance from the median. */
 int64_t quantiles_deviation(const struct quantiles *quantiles);

@@ -11,5 +11,10 @@ struct shape_times {
     int64_t timed_launches;
     int64_t gpu_ns;
     int64_t stack; /* of the first launch that has one, or 0 */
+
+    /* If warm device times are samples, each counts for as many launches as it stands for, and one
+     * that was too short to tell counts as 0. */
+    int64_t samples;
+    int64_t squared_weights;
     struct quantiles warm[CLOCK_COUNT];
 };

@@ -32,6 +32,7 @@ struct cuda_call {
     struct cuda_symbol symbol;
     CUfunction function;
     CUstream stream_handle;
+    struct cuda_timer *timer;
     size_t stack_bytes;
     long faults; /* negative if they are not being counted */
     int64_t system_ns;

@@ -2,6 +2,7 @@
 #include "preload/cuda/contexts.h"
 
 #include "preload/cuda/handles.h"
+#include "preload/cuda/timers.h"
 
 static uint64_t pair(uint32_t low, uint32_t high) {
     return (uint64_t)high << 32 | low;
@@ -91,12 +92,8 @@ static uint64_t define_stream(struct cuda_call *call, CUcontext handle, enum han
                       (struct handle_owner){.context = context.id});
 }
 
-static CUstream explicit_stream(const struct cuda_call *call, CUstream stream) {
-    return stream ? stream : call->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-}
-
 struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
-    stream = explicit_stream(call, stream);
+    stream = cuda_stream_explicit(call, stream);
     uint64_t value;
     if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
         bool legacy = stream == CU_STREAM_LEGACY;
@@ -117,7 +114,7 @@ struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
 
 /* Asking each time costs less than 1% of a launch, and holds for every way to start a capture. */
 bool cuda_work_submitted(struct cuda_call *call, CUstream stream) {
-    stream = explicit_stream(call, stream);
+    stream = cuda_stream_explicit(call, stream);
     if (!call->stream.id)
         call->stream = cuda_stream_find(call, stream);
     CUstreamCaptureStatus status;
@@ -135,8 +132,10 @@ void cuda_context_created(struct cuda_call *call, CUcontext context, CUdevice de
 
 void cuda_context_forget(CUcontext context) {
     uint32_t id = (uint32_t)handle_get(HANDLE_CONTEXT_ID, (uintptr_t)context, 0);
-    if (id)
-        handle_map_remove_owned(&cuda_handles, (struct handle_owner){.context = id});
+    if (!id)
+        return;
+    handle_map_remove_owned(&cuda_handles, (struct handle_owner){.context = id});
+    cuda_timers_forget(id);
 }
 
 void cuda_stream_forget(CUstream stream) {

@@ -11,6 +11,10 @@ struct cuda_context {
 /* The calling thread's context. Its id is 0 if there is none. */
 struct cuda_context cuda_context_current(struct cuda_call *call);
 
+static inline CUstream cuda_stream_explicit(const struct cuda_call *call, CUstream stream) {
+    return stream ? stream : call->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+}
+
 /* A stream that the driver will accept or has accepted. Its id is 0 if it has no context. */
 struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream);
 

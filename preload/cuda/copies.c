@@ -2,6 +2,7 @@
 
 #include "preload/core/buffers.h"
 #include "preload/cuda/contexts.h"
+#include "preload/cuda/timers.h"
 
 #include <sys/resource.h>
 
@@ -116,6 +117,8 @@ static void note_copy(struct cuda_call *call, struct copy_end to, struct copy_en
     buffers_observe(&call->base, &record,
                     is_pageable || (record.shape.memory == MEMORY_PINNED && !has_io_memory));
     call_write(&call->base, &record.op, sizeof record);
+    if (record.shape.direction == COPY_D2H)
+        cuda_waited(call);
 }
 
 void cuda_copy(struct cuda_call *call, struct copy_end to, struct copy_end from, size_t bytes,

@@ -241,6 +241,8 @@ static void begin_tracing(void) {
 void cupti_record_plan(void) {
     if (config.gpu == GPU_OFF)
         api_note_timing(TIMING_BY_TRACER, TIMING_OFF, "ACCSPY_GPU is off");
+    else if (config.gpu == GPU_SAMPLED)
+        api_note_timing(TIMING_BY_TRACER, TIMING_SAMPLED, "%s", "");
     else
         api_note_timing(TIMING_BY_TRACER, TIMING_UNAVAILABLE, "%s",
                         inherited ? "CUPTI does not work after a fork"
@@ -248,7 +250,7 @@ void cupti_record_plan(void) {
 }
 
 void cupti_start(void) {
-    if (config.gpu == GPU_OFF || inherited || !once_begin(&started))
+    if (config.gpu != GPU_FULL || inherited || !once_begin(&started))
         return;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

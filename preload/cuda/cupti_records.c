@@ -92,10 +92,10 @@ static void read_clocks(struct reading *reading) {
 static void write_kernel(struct reading *reading, const CUpti_ActivityKernel9 *kernel) {
     struct record_device_kernel record = {
         .head = {.type = RECORD_DEVICE_KERNEL,
+                 .flags = device_as_flags(kernel->deviceId),
                  .id = kernel->correlationId,
                  .ticks = reading->ticks},
         .time = time_of(reading, kernel->start, kernel->end),
-        .device = (int32_t)kernel->deviceId,
         .symbol = symbol_of(reading, kernel->name),
         .shape = {{(uint32_t)kernel->gridX, (uint32_t)kernel->gridY, (uint32_t)kernel->gridZ},
                   {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY, (uint32_t)kernel->blockZ},

@@ -3,6 +3,7 @@
 #include "preload/core/objects.h"
 #include "preload/cuda/cupti.h"
 #include "preload/cuda/handles.h"
+#include "preload/cuda/timers.h"
 
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ static _Atomic bool driver_started;
 static void on_fork_in_child(void) {
     atomic_store(&cuda_api.attached, ONCE_NEW);
     handle_map_reset(&cuda_handles);
+    cuda_timers_forget(0);
     cupti_forget();
 }
 

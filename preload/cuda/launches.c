@@ -3,6 +3,7 @@
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/functions.h"
 #include "preload/cuda/local_memory.h"
+#include "preload/cuda/timers.h"
 
 /* A CUkernel runs in its stream's context, which need not be the current one. */
 void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream stream) {
@@ -10,6 +11,7 @@ void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream str
     call->stream_handle = stream;
     call->state = 0;
     call->stack_bytes = 0;
+    call->timer = NULL;
     call->symbol = cuda_symbol_find(call, function);
     if (!call->symbol.known)
         return;
@@ -19,6 +21,8 @@ void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream str
         cuda_function_load_early(call, function, call->symbol, call->stream.context);
     if (!(call->state & SYMBOL_LAUNCHED))
         cuda_stack_note(call);
+    if (config.gpu == GPU_SAMPLED)
+        cuda_timer_start(call);
 }
 
 static void note_first_launch(struct cuda_call *call) {
@@ -28,8 +32,10 @@ static void note_first_launch(struct cuda_call *call) {
 }
 
 void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_shape shape) {
+    bool will_run = result == CUDA_SUCCESS && cuda_work_submitted(call, call->stream_handle);
+    if (call->timer)
+        thread.correlation = cuda_timer_stop(call, result);
     if (result == CUDA_SUCCESS) {
-        bool will_run = cuda_work_submitted(call, call->stream_handle);
         if (will_run && !call->symbol.known)
             call->symbol = cuda_symbol_discover(call, call->function, call->stream.context);
         if (!(call->state & SYMBOL_LAUNCHED))
@@ -50,4 +56,6 @@ void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_sha
         .result = (int32_t)result,
     };
     call_write(&call->base, &record.op, sizeof record);
+    if (call->timer && record.op.correlation)
+        cuda_timer_release(call);
 }

@@ -73,8 +73,8 @@ static void write_time(const struct timed_command *command) {
     struct traced_time time = time_of(command, queued_ns, start_ns, end_ns);
     if (command->is_kernel) {
         head.type = RECORD_DEVICE_KERNEL;
-        struct record_device_kernel record = {head, time, command->device, command->symbol,
-                                              command->launch};
+        head.flags = device_as_flags(command->device);
+        struct record_device_kernel record = {head, time, command->symbol, command->launch};
         spool_write(&record, sizeof record, false);
     } else {
         head.type = RECORD_DEVICE_COPY;

@@ -69,7 +69,7 @@ def test_summary(here, app):
 @pytest.mark.parametrize(
     ("name", "value", "accepted"),
     [
-        ("ACCSPY_GPU", "fast", "full or off"),
+        ("ACCSPY_GPU", "fast", "full, sampled or off"),
         ("ACCSPY_STACKS", "cold all", "cold, all or off"),
         ("ACCSPY_MAX_MB", "1.5", "a whole number"),
         ("ACCSPY_OUTPUT", "%x", "%e, %p, %h, %r and %%"),

@@ -45,8 +45,8 @@ int main(void) {
     ADD(record_call, RECORD_CALL, 1, NULL, {.start_ticks = now - 10, 4, 1});
     ADD(record_overhead, RECORD_OVERHEAD, OVERHEAD_CALL, NULL, .own_ticks = 5);
     for (uint32_t correlation = 2; correlation <= 5; correlation++) {
-        ADD(record_device_kernel, RECORD_DEVICE_KERNEL, correlation, NULL, .time = time, 0, 1,
-            shape);
+        ADD(record_device_kernel, RECORD_DEVICE_KERNEL, correlation, NULL, .time = time, 1, shape);
+        ADD(record_sample, RECORD_SAMPLE, correlation, NULL, .duration_ns = 200000, 2);
         ADD(record_device_copy, RECORD_DEVICE_COPY, correlation, NULL, .time = time, .shape = copy);
     }
     ADD(record_span, RECORD_SPAN, SPAN_JIT_COMPILE, "cache", .time = time, 7);

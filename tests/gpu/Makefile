@@ -17,9 +17,10 @@ VPATH := programs ../../examples ../bench ../opencl/programs
 .DELETE_ON_ERROR:
 
 required: $(addprefix $(OUT)/,transpose transpose_shared transpose_per_thread first_launch \
-	first_launch_ptx graph threads always_busy driver_api launch_loop not_cold \
+	first_launch_ptx graph threads always_busy driver_api launch_loop launch_turns not_cold \
 	twenty_kernels occupancies well_tuned patterns)
-optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12 transpose_cl cl_tour launch_loop_cl)
+optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12 transpose_cl cl_tour launch_loop_cl \
+	bare_cupti.so)
 .PHONY: required optional
 
 $(OUT):
@@ -46,6 +47,11 @@ $(OUT)/driver_api: driver_api.c | $(OUT)
 
 $(OUT)/transpose_cl $(OUT)/cl_tour $(OUT)/launch_loop_cl: $(OUT)/%: %.c | $(OUT)
 	$(CC) -O2 -g -I../.. $< -lOpenCL -o $@
+
+$(OUT)/bare_cupti.so: bare_cupti.c | $(OUT)
+	$(CC) -O2 -g -shared -fPIC -I$(TOOLKIT)/include -I$(TOOLKIT)/extras/CUPTI/include $< \
+		$(foreach lib,lib64 extras/CUPTI/lib64,-L$(TOOLKIT)/$(lib) -Wl,-rpath=$(TOOLKIT)/$(lib)) \
+		-lcupti -o $@
 
 $(OUT)/transpose_acc: transpose_acc.c | $(OUT)
 	$(ACC_CC) -O2 -g -fopenacc -foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_80 \

@@ -127,7 +127,7 @@ def test_20_million_launches_lose_nothing_with_memory_flat(here, programs):
     peaks = [[max(sample[side] for sample in part) for part in (early, late)] for side in (0, 1)]
     print(f"MiB in the first and last quarters: program {peaks[0]}, collector {peaks[1]}")
     print(f"{trace.path.stat().st_size / launches:.1f} bytes a launch")
-    assert launches > 20_000_000
+    assert launches == 20_000_000
     assert trace.tuples("select count(*), count(gpu_ns) from launches") == [(launches, launches)]
     assert trace.tuples("select complete, lost_records from processes") == [(1, 0)]
     assert all(late <= early + 8 for early, late in peaks)

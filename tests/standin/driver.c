@@ -199,7 +199,6 @@ ENTRY(cuCtxGetLimit, , 3010, (size_t * bytes, CUlimit limit),
                       : CUDA_ERROR_INVALID_CONTEXT)
 ENTRY(cuCtxSetLimit, , 3010, (CUlimit limit, size_t bytes),
       (standin_pay("STANDIN_STACK_MS"), standin_context->stack_bytes = bytes, CUDA_SUCCESS))
-ENTRY(cuEventElapsedTime, , 2000, (float *ms, CUevent start, CUevent end), CUDA_SUCCESS)
 ENTRY(cuDeviceGetAttribute, , 2000, (int *value, CUdevice_attribute attribute, CUdevice device),
       (*value = device_attributes[attribute], CUDA_SUCCESS))
 
@@ -212,6 +211,7 @@ void standin_await_kernels(void) {
 
 static CUresult synchronise(void) {
     standin_pay("STANDIN_SYNC_MS");
+    standin_events_catch_up();
     if (atomic_exchange(&standin_will_fault, false))
         standin_pay_traced("STANDIN_FAULTS_MS", WORK_FAULTS);
     if (standin_is_set("STANDIN_KERNELS_TAKE_TIME"))
@@ -244,6 +244,7 @@ static CUresult create_stream(CUstream *made) {
 static CUresult end_capture(CUstream stream, CUgraph *graph) {
     *graph = stream->capture;
     stream->capture = NULL;
+    standin_capturing = NULL;
     return stream->capture_is_invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }
 
@@ -269,7 +270,7 @@ ENTRY(cuStreamGetId, , 12000, (CUstream stream, unsigned long long *id),
 ENTRY(cuStreamIsCapturing, , 10000, (CUstream stream, CUstreamCaptureStatus *status),
       (*status = capture_status(standin_stream(stream)), CUDA_SUCCESS))
 ENTRY(cuStreamBeginCapture, _v2, 10010, (CUstream stream, CUstreamCaptureMode mode),
-      (standin_stream(stream)->capture = calloc(1, sizeof(struct CUgraph_st)), CUDA_SUCCESS))
+      ((standin_capturing = standin_stream(stream))->capture = calloc(1, sizeof(struct CUgraph_st)), CUDA_SUCCESS))
 ENTRY(cuStreamEndCapture, , 10000, (CUstream stream, CUgraph *graph),
       end_capture(standin_stream(stream), graph))
 
@@ -280,6 +281,8 @@ CUresult standin_submit(struct work work, CUstream stream) {
         return CUDA_ERROR_INVALID_CONTEXT;
     work.device = context->device;
     work.correlation = correlation;
+    if (!(stream && stream->capture) && work.kind == WORK_KERNEL)
+        standin_device_ns += work.grid[0] * UINT64_C(1000) + work.block[0];
     if (stream && stream->capture)
         stream->capture->work[stream->capture->count++] = work;
     else if (tracer)

@@ -7,7 +7,7 @@ standin = {
   'override_options': unsanitized,
 }
 standin_driver = shared_library(
-  'cuda', 'driver.c', 'kernels.c', 'memory.c', soversion: 1, kwargs: standin,
+  'cuda', 'driver.c', 'events.c', 'kernels.c', 'memory.c', soversion: 1, kwargs: standin,
 )
 standin_cupti = shared_library(
   'cupti', 'cupti.c', soversion: 13, link_with: standin_driver, kwargs: standin,
@@ -17,3 +17,12 @@ shared_library('nvidia-ptxjitcompiler', 'compiler.c', soversion: 1, kwargs: stan
 foreach name : ['nvrtc', 'nvJitLink', 'cublas']
   shared_library(name, 'libraries.c', soversion: 13, link_with: standin_driver, kwargs: standin)
 endforeach
+
+# For scripts/benchmark.py.
+timed = {'include_directories': root, 'override_options': unsanitized + ['optimization=2']}
+executable(
+  'standin_loop', '../bench/standin_loop.c',
+  dependencies: [cuda_headers, threads], link_with: standin_driver, kwargs: timed,
+)
+executable('start_up', '../bench/start_up.c', kwargs: timed)
+shared_library('empty', '../bench/empty.c', kwargs: timed)

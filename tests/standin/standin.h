@@ -126,5 +126,13 @@ void standin_await_kernels(void);
 /* Managed memory has been allocated, and the next wait pays for its faults. */
 extern _Atomic bool standin_will_fault;
 
+/* What events go by: the made-up time of this thread's kernels so far. A wait lets every event
+ * complete, and with STANDIN_EVENTS_LATE nothing else does. */
+extern _Thread_local uint64_t standin_device_ns;
+void standin_events_catch_up(void);
+
+/* The stream whose capture began last, which is taken to be in the global mode, until that ends. */
+extern CUstream standin_capturing;
+
 CUstream standin_stream(CUstream stream);
 CUresult standin_submit(struct work work, CUstream stream);

@@ -1,0 +1,168 @@
+"""What accspy and its peers cost a program on the GPU, by the program's own clock."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from .table import environment, heading, row, skipped, spread
+from .turns import Watcher, play
+
+ROOT = Path(__file__).resolve().parents[2]
+NSYS = ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "peer"]
+MODES = ("off", "sampled", "full")
+PEER, CUPTI, TORCH = "Nsight Systems", "CUPTI alone", "torch.profiler"
+
+
+class Rounds:
+    def __init__(self, watchers: dict[str, Watcher], command: list[str], rounds: int, turns: int):
+        self.names = list(watchers)
+        self.rounds = [play(watchers, command, turns) for _ in range(rounds)]
+
+    def ratio(
+        self, what: str, name: str, to: str, key: str, most: float, added: bool = False
+    ) -> None:
+        """Of times in the same round, or of what each adds to the bare program's."""
+        if name not in self.names or to not in self.names:
+            skipped(what, to)
+            return
+        bases = [each["bare"][key] if added else 0 for each in self.rounds]
+        ratios = [
+            (each[name][key] - base) / (each[to][key] - base)
+            for each, base in zip(self.rounds, bases)
+        ]
+        row(what, ratios, most)
+
+    def print_times(self, columns: dict[str, tuple[str, float]]) -> None:
+        print(f"\n| watcher | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+        for name in self.names:
+            cells = [
+                spread([each[name][key] / unit for each in self.rounds])
+                for key, unit in columns.values()
+            ]
+            print(f"| {name} | {' | '.join(cells)} |")
+
+
+def watchers_for(build: Path) -> dict[str, Watcher]:
+    watchers = {"bare": Watcher()}
+    for mode in MODES:
+        watchers[mode] = Watcher(
+            settings={"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode}
+        )
+    return watchers | ({PEER: Watcher(NSYS)} if shutil.which("nsys") else {})
+
+
+def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
+    watchers = watchers_for(build)
+    if (programs / "bare_cupti.so").exists():
+        watchers[CUPTI] = Watcher(settings={"CUDA_INJECTION64_PATH": programs / "bare_cupti.so"})
+    loop = Rounds(watchers, [str(programs / "launch_turns")], rounds, 20)
+    loop.ratio("launch-bound loop, `off`, against bare", "off", "bare", "warm", 1.03)
+    loop.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.05)
+    loop.ratio(f"what `full` adds, against {PEER}", "full", PEER, "warm", 0.8, added=True)
+    loop.ratio(f"the same, against {CUPTI}", "full", CUPTI, "warm", 1.15, added=True)
+    loop.ratio("start-up, `full`, against bare", "full", "bare", "start_up", 1.15)
+    loop.ratio("first launch, likewise", "full", "bare", "first", 1.15)
+    return loop
+
+
+def torch_rows(build: Path, rounds: int) -> Rounds | None:
+    if not importlib.util.find_spec("torch"):
+        skipped("PyTorch's steps", "PyTorch")
+        return None
+    watchers = watchers_for(build) | {TORCH: Watcher(arguments=["profiled"], leaves_nothing=True)}
+    steps = Rounds(watchers, [sys.executable, str(ROOT / "tests/bench/torch_turns.py")], rounds, 30)
+    steps.ratio("PyTorch's first step, likewise", "full", "bare", "first", 1.15)
+    steps.ratio("its warm step, `off`, against bare", "off", "bare", "warm", 1.03)
+    steps.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.03)
+    steps.ratio(f"the same, `full`, against {PEER}", "full", PEER, "warm", 1)
+    steps.ratio(f"the same, against {TORCH}", "full", TORCH, "warm", 1)
+    return steps
+
+
+def until_queryable(command: list[str], table: str, **settings: object) -> tuple[float, float]:
+    """For a million launches: the seconds from the end of main, and the bytes for each."""
+    with tempfile.TemporaryDirectory() as folder:
+        output = subprocess.check_output(
+            [*command, "2000"], cwd=folder, env=environment(**settings), text=True
+        )
+        now = time.monotonic()
+        answer = json.loads(next(line for line in output.splitlines() if line.startswith("{")))
+        (path,) = Path(folder).glob("*.sqlite")
+        with closing(sqlite3.connect(path)) as db:
+            (rows,) = db.execute(f"select count(*) from {table}").fetchone()
+        if rows != answer["launches"]:
+            sys.exit(f"{table} has {rows} of {answer['launches']} launches")
+        return now - answer["end_us"] / 1e6, path.stat().st_size / rows
+
+
+def trace_rows(build: Path, programs: Path, rounds: int) -> None:
+    program = [str(programs / "launch_loop")]
+    ours, peers = [], []
+    for _ in range(rounds):
+        settings = {"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_QUIET": 1}
+        ours.append(until_queryable(program, "launches where gpu_ns not null", **settings))
+        if shutil.which("nsys"):
+            peers.append(
+                until_queryable([*NSYS, "--export=sqlite", *program], "CUPTI_ACTIVITY_KIND_KERNEL")
+            )
+    row("trace size, for a launch", [size for _, size in ours], 64, " bytes")
+    for index, (what, most, unit) in enumerate(
+        [("from the end of a million launches to SQL", 0.1, " s"), ("trace size", 0.5, " bytes")]
+    ):
+        if not peers:
+            skipped(f"{what}, against {PEER}", PEER)
+            continue
+        mine, theirs = ([run[index] for run in runs] for runs in (ours, peers))
+        row(
+            f"{what}, against {PEER}",
+            [a / b for a, b in zip(mine, theirs)],
+            most,
+            note=f"{spread(mine, unit)} against {spread(theirs, unit)}",
+        )
+
+
+def find_gpu() -> str | None:
+    query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader", "-i", "0"]
+    if not shutil.which(query[0]):
+        return None
+    answer = subprocess.run(query, capture_output=True, text=True, check=False)
+    return None if answer.returncode else answer.stdout.strip().replace(", ", ", driver ")
+
+
+def run(build: Path, programs: Path | None, rounds: int, parts: list[str]) -> None:
+    gpu = find_gpu()
+    if not gpu or not (programs or shutil.which("nvcc")):
+        print("\nThe GPU's table is skipped: it needs an NVIDIA GPU, and nvcc or --programs.")
+        return
+    if not programs:
+        programs = build / "gpu"
+        make = ["make", "-s", "-j8", "-C", str(ROOT / "tests/gpu"), f"OUT={programs}"]
+        subprocess.run([*make, "required"], check=True)
+        subprocess.run([*make, str(programs / "bare_cupti.so")], check=False)
+    heading(f"on {gpu}")
+    fewer = (rounds + 1) // 2
+    loop = launch_rows(build, programs, rounds) if "launch" in parts else None
+    steps = torch_rows(build, fewer) if "torch" in parts else None
+    if "trace" in parts:
+        trace_rows(build, programs, (fewer + 1) // 2)
+    if loop:
+        loop.print_times(
+            {
+                "warm launch, us": ("warm", 1),
+                "first launch, us": ("first", 1),
+                "start-up, ms": ("start_up", 1000),
+            }
+        )
+    if steps:
+        steps.print_times(
+            {"PyTorch's warm step, ms": ("warm", 1000), "first step, ms": ("first", 1000)}
+        )

@@ -1,0 +1,37 @@
+"""Figures with their spread, against their targets."""
+
+from __future__ import annotations
+
+import os
+import statistics
+from collections.abc import Sequence
+
+
+def environment(**settings: object) -> dict[str, str]:
+    """The caller's, less its own settings for accspy."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("ACCSPY_", "LD_PRELOAD"))}
+    return kept | {name: str(value) for name, value in settings.items()}
+
+
+def spread(values: Sequence[float], unit: str = "") -> str:
+    """The median, and the range if there are several."""
+    middle = statistics.median(values)
+    digits = 0 if middle >= 100 else 1 if middle >= 10 else 2 if middle >= 0.1 else 3
+    text = f"{middle:,.{digits}f}{unit}"
+    if min(values) == max(values):
+        return text
+    return f"{text} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+
+
+def heading(title: str) -> None:
+    print(f"\n| {title} | measured | target | |\n|---|---|---|---|", flush=True)
+
+
+def row(what: str, values: Sequence[float], most: float, unit: str = "", note: str = "") -> None:
+    verdict = "met" if statistics.median(values) <= most else "missed"
+    measured = spread(values, unit) + (f"; {note}" if note else "")
+    print(f"| {what} | {measured} | at most {most:g}{unit} | {verdict} |", flush=True)
+
+
+def skipped(what: str, peer: str) -> None:
+    print(f"| {what} | skipped: no {peer} | | |", flush=True)

@@ -1,0 +1,2 @@
+/* A library that does nothing, for start_up to preload. */
+typedef int nothing;
