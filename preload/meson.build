@@ -1,7 +1,9 @@
 # Only headers are needed: the drivers and CUPTI are found at run time.
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
-shim_dependencies = [threads, dl]
+# Two mappings fewer, in every process that inherits LD_PRELOAD.
+compact = declare_dependency(link_args: cc.get_supported_link_arguments('-Wl,-z,noseparate-code'))
+shim_dependencies = [threads, dl, compact]
 call_tables = []
 
 shim_sources = [schema_sources] + files(
@@ -51,6 +53,7 @@ if has_cuda
     'cuda/cupti.c',
     'cuda/cupti_library.c',
     'cuda/cupti_records.c',
+    'cuda/draws.c',
     'cuda/driver.c',
     'cuda/functions.c',
     'cuda/graphs.c',

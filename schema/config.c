@@ -1,5 +1,7 @@
 #include "schema/config.h"
 
+#include "schema/at_load.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -142,16 +144,14 @@ static void parse_entry(struct config *into, const char *entry) {
         warn(into, entry, "the value must be ", setting->accepted);
 }
 
-void config_parse(struct config *into, char *const *environment) {
+RUN_AT_LOAD void config_parse(struct config *into, char *const *environment) {
     into->gpu = GPU_FULL;
     into->host = HOST_ON;
     into->stacks = STACKS_COLD;
     into->summary = into->quiet = false;
     into->max_mb = 4096;
-    strcpy(into->output, "accspy-%e-%p.sqlite");
-    into->cupti[0] = into->warnings[0] = '\0';
     for (; environment && *environment; environment++)
-        if (strncmp(*environment, PREFIX, strlen(PREFIX)) == 0)
+        if (**environment == 'A' && strncmp(*environment, PREFIX, strlen(PREFIX)) == 0)
             parse_entry(into, *environment);
 }
 
@@ -182,7 +182,8 @@ struct output_fields config_output_fields(void) {
 bool config_expand_output(const char *pattern, const struct output_fields *fields,
                           char path[PATH_MAX]) {
     size_t used = 0;
-    for (const char *at = pattern; *at && used < PATH_MAX; at++) {
+    for (const char *at = *pattern ? pattern : "accspy-%e-%p.sqlite"; *at && used < PATH_MAX;
+         at++) {
         char *end = path + used;
         size_t room = PATH_MAX - used;
         char field = *at == '%' ? *++at : '\0';

@@ -16,11 +16,12 @@ struct config {
     bool summary;
     bool quiet;
     uint64_t max_mb;
-    char output[PATH_MAX];
+    char output[PATH_MAX]; /* empty for the default */
     char cupti[PATH_MAX];
     char warnings[2048]; /* a line each, held back until the program uses an accelerator */
 };
 
+/* `into` starts as zeros, so that the pages of it that go unused are not touched. */
 void config_parse(struct config *into, char *const *environment);
 
 struct output_fields {

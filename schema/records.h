@@ -40,6 +40,7 @@ enum record_type {
     RECORD_DEVICE,
     RECORD_RESOURCES,
     RECORD_SAMPLE,
+    RECORD_REPEAT,
     RECORD_TYPE_END,
 };
 
@@ -74,7 +75,13 @@ enum call_class {
 /* A device tracer also sees the driver's own compiles. */
 enum timing_source { TIMING_BY_TRACER, TIMING_BY_EVENTS, TIMING_SOURCE_END };
 
-enum device_timing { TIMING_OFF = 1, TIMING_FULL, TIMING_SAMPLED, TIMING_UNAVAILABLE, TIMING_STOPPED };
+enum device_timing {
+    TIMING_OFF = 1,
+    TIMING_FULL,
+    TIMING_SAMPLED,
+    TIMING_UNAVAILABLE,
+    TIMING_STOPPED
+};
 
 /* An executable or shared library, and its path. */
 struct record_object {
@@ -238,6 +245,16 @@ struct record_launch {
     int32_t result;
 };
 
+/* A warm launch like an earlier record_launch in the same chunk, but for its times and correlation.
+ * The reader makes a record_launch of it. With no correlation it is a bare head. `id` has the word
+ * at which the earlier one starts in its low bits, and above those and in `flags` the duration. */
+struct record_repeat {
+    struct record_head head;
+    uint64_t correlation;
+};
+
+enum { REPEAT_WORD_BITS = 13, REPEAT_TICKS_MAX = (1 << (32 - REPEAT_WORD_BITS + 8)) - 1 };
+
 enum copy_direction {
     COPY_UNKNOWN,
     COPY_H2D,
@@ -302,8 +319,7 @@ struct traced_time {
 
 enum { DEVICE_MERGED = 1 }; /* flag: one time for several copies of a batch */
 
-/* `id` is the correlation, and `flags` the device plus 1, or 0. With a launch's own record it makes
- * 128 bytes, so that a million of each fit in the spool. */
+/* `id` is the correlation, and `flags` the device plus 1, or 0. */
 struct record_device_kernel {
     struct record_head head;
     struct traced_time time;
@@ -317,7 +333,8 @@ static inline uint8_t device_as_flags(int64_t device) {
 
 #define SAMPLE_SHORTEST_NS 100000
 
-/* The device time of one launch that stands for `weight` of its kernel's. `id` is the correlation. */
+/* The device time of one launch that stands for `weight` of its kernel's. `id` is the correlation.
+ */
 struct record_sample {
     struct record_head head;
     int64_t duration_ns; /* negative if it is below SAMPLE_SHORTEST_NS, and so too short to tell */
@@ -376,7 +393,7 @@ struct record_interval {
 };
 
 _Static_assert(sizeof(struct record_head) == 16, "two words");
-_Static_assert(sizeof(struct record_launch) == 64, "a warm launch writes one cache line's worth");
+_Static_assert(sizeof(struct record_launch) == 64, "whole words");
 _Static_assert(sizeof(struct record_copy) == 64, "whole words");
 _Static_assert(sizeof(struct record_call) == 48, "whole words");
 _Static_assert(sizeof(struct record_phase) == 64, "whole words");

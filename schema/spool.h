@@ -23,6 +23,7 @@ enum {
     SPOOL_VERSION = 1,
     SPOOL_CHUNK_BYTES = 64 << 10,
     SPOOL_CHUNKS_MAX = 2048,
+    SPOOL_CHUNKS_KEPT = 256, /* those above are for bursts, and stay neither mapped nor stored */
     SPOOL_HEADER_BYTES = 192 << 10, /* a multiple of every page size */
     SPOOL_THREADS_MAX = 64,
     SPOOL_MEMORY_FD = 3, /* the collector starts with the program's memory open here, if it can */

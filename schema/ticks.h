@@ -22,7 +22,7 @@ static inline uint64_t ticks_read(bool tsc) {
 }
 
 /* Reads both clocks at one moment. Of a few tries, the tightest was not interrupted. */
-static inline struct clock_anchor ticks_anchor(bool tsc) {
+__attribute__((always_inline)) static inline struct clock_anchor ticks_anchor(bool tsc) {
     struct clock_anchor best = {0};
     uint64_t best_width = UINT64_MAX;
     for (int attempt = 0; attempt < 4; attempt++) {

@@ -42,9 +42,10 @@ def status_of(call: Call) -> str:
 def write_body(call: Call) -> str:
     api, clauses, is_void = call.library.api, call.clauses, call.result_type == "void"
     leading = (f"real_{call.symbol} *real", "uint32_t id", "bool per_thread")
+    storage = "WARM" if "cuda_launch_begin" in clauses.get("before", "") else "static"
     lines = [
         f"typedef {call.result_type} real_{call.symbol}({call.parameters()});",
-        f"static {call.result_type} body_{call.symbol}({call.parameters(*leading)}) {{",
+        f"{storage} {call.result_type} body_{call.symbol}({call.parameters(*leading)}) {{",
     ]
     if "raw" in clauses:
         lines += ["    (void)id, (void)per_thread;", f"    return {clauses['raw']};"]
@@ -84,12 +85,13 @@ def write_wrappers(hook: Hook, index: int) -> str:
     arguments = call.arguments("real", str(index + 1), str(hook.per_thread).lower())
     forward = giving(call, f"body_{call.symbol}({arguments})")
     return f"""\
-__attribute__((visibility("default"))) {exported} __asm__("{hook.name}");
-{exported} {{
+static {exported} {{
     real_{call.symbol} *real = hook_next({index}, __builtin_return_address(0));
     if (!real) {write_absent(call)}
     {forward}
 }}
+extern __typeof__(exported_{hook.name}) public_{hook.name} __asm__("{hook.name}")
+    __attribute__((visibility("default"), alias("exported_{hook.name}")));
 static {call.result_type} handed_{hook.name}({call.parameters()}) {{
     real_{call.symbol} *real = hook_real({index});
     {forward}
@@ -105,8 +107,14 @@ def write_table_row(hook: Hook) -> str:
     version = max(call.version, PER_THREAD_SINCE) if hook.per_thread else call.version
     return (
         f'    {{"{hook.name}", "{call.family}", "{call.library.prefix}", {version}, '
-        f"{' | '.join(flags) or 0}, CLASS_{kind}, exported_{hook.name}, handed_{hook.name}}},"
+        f"{' | '.join(flags) or 0}, CLASS_{kind}}},"
     )
+
+
+def write_getter(kind: str, hooks: list[Hook]) -> str:
+    cases = "".join(f"    case {i}: return {kind}_{hook.name};\n" for i, hook in enumerate(hooks))
+    head = f"void *hook_{kind}(const struct hook *hook)"
+    return f"{head} {{\n    switch (hook - hooks) {{\n{cases}    }}\n    return NULL;\n}}"
 
 
 def main() -> None:
@@ -126,6 +134,9 @@ def main() -> None:
         "const struct hook hooks[] = {",
         *map(write_table_row, hooks),
         "};",
+        f'_Static_assert({max(len(hook.name) for hook in hooks)} < sizeof hooks->name, "fits");',
+        write_getter("exported", hooks),
+        write_getter("handed", hooks),
         f"struct hook_targets hook_targets[{len(hooks)}];",
         f"const size_t hook_count = {len(hooks)};",
     ]

@@ -2,15 +2,21 @@
 
 #include <string.h>
 
-static sqlite3_stmt *prepare_insert(struct batch *batch, int rows) {
+/* The columns in `once` come first among the parameters. OR FAIL needs no statement journal. */
+static sqlite3_stmt *prepare_insert(struct batch *batch, int rows, unsigned once) {
     sqlite3_str *sql = sqlite3_str_new(batch->db->handle);
-    sqlite3_str_appendf(sql, "INSERT INTO %s VALUES ", batch->table);
-    for (int row = 0; row < rows; row++) {
-        sqlite3_str_appendall(sql, row ? ",(NULL" : "(NULL");
-        for (int column = 0; column < batch->columns; column++)
+    sqlite3_str_appendf(sql, "INSERT OR FAIL INTO %s SELECT NULL", batch->table);
+    int each = 0;
+    for (int column = 0; column < batch->columns; column++) {
+        if (once >> column & 1)
             sqlite3_str_appendall(sql, ",?");
-        sqlite3_str_appendall(sql, ")");
+        else
+            sqlite3_str_appendf(sql, ",column%d", ++each);
     }
+    sqlite3_str_appendall(sql, " FROM (VALUES");
+    for (int value = 0; value < rows * each; value++)
+        sqlite3_str_appendall(sql, value % each ? ",?" : value ? "),(?" : "(?");
+    sqlite3_str_appendall(sql, "))");
     char *text = sqlite3_str_finish(sql);
     if (!text)
         db_fail(batch->db, "out of memory");
@@ -19,27 +25,62 @@ static sqlite3_stmt *prepare_insert(struct batch *batch, int rows) {
     return statement;
 }
 
-static void insert(struct batch *batch, sqlite3_stmt *statement, const int64_t *values, int rows) {
-    for (int i = 0; statement && i < rows * batch->columns; i++)
-        db_bind_int(statement, i + 1, values[i]);
-    db_next(batch->db, statement);
+static bool are_dull_columns_alike(const struct batch *batch) {
+    bool alike = true;
+    for (int column = 0; column < batch->columns; column++)
+        for (int row = 1; batch->dull >> column & 1 && row < BATCH_ROWS; row++)
+            alike &= batch->values[row * batch->columns + column] == batch->values[column];
+    return alike;
+}
+
+/* A statement keeps its bindings, and much of a row is as it was a batch ago. */
+static void bind(struct batch_insert *insert, int *count, int64_t value) {
+    if (insert->bound[*count] != value)
+        db_bind_int(insert->statement, *count + 1, value);
+    insert->bound[(*count)++] = value;
+}
+
+static void insert_full(struct batch *batch) {
+    unsigned once = are_dull_columns_alike(batch) ? batch->dull : 0;
+    struct batch_insert *insert = &batch->inserts[once != 0];
+    if (!insert->statement) {
+        insert->statement = prepare_insert(batch, BATCH_ROWS, once);
+        for (size_t i = 0; i < sizeof insert->bound / sizeof *insert->bound; i++)
+            insert->bound[i] = UNKNOWN;
+    }
+    if (!insert->statement)
+        return;
+    int count = 0;
+    int varying[BATCH_COLUMNS_MAX];
+    int varying_count = 0;
+    for (int column = 0; column < batch->columns; column++) {
+        if (once >> column & 1)
+            bind(insert, &count, batch->values[column]);
+        else
+            varying[varying_count++] = column;
+    }
+    for (int row = 0; row < BATCH_ROWS; row++)
+        for (int i = 0; i < varying_count; i++)
+            bind(insert, &count, batch->values[row * batch->columns + varying[i]]);
+    db_next(batch->db, insert->statement);
 }
 
 int64_t batch_add(struct batch *batch, const int64_t *values) {
     memcpy(&batch->values[(size_t)batch->rows * batch->columns], values,
            batch->columns * sizeof *values);
     if (++batch->rows == BATCH_ROWS) {
-        if (!batch->insert_full)
-            batch->insert_full = prepare_insert(batch, BATCH_ROWS);
-        insert(batch, batch->insert_full, batch->values, BATCH_ROWS);
+        insert_full(batch);
         batch->rows = 0;
     }
     return ++batch->last_id;
 }
 
 void batch_flush(struct batch *batch) {
-    sqlite3_stmt *insert_one = batch->rows ? prepare_insert(batch, 1) : NULL;
-    for (int row = 0; row < batch->rows; row++)
-        insert(batch, insert_one, &batch->values[(size_t)row * batch->columns], 1);
+    sqlite3_stmt *insert_one = batch->rows ? prepare_insert(batch, 1, 0) : NULL;
+    for (int row = 0; insert_one && row < batch->rows; row++) {
+        for (int column = 0; column < batch->columns; column++)
+            db_bind_int(insert_one, column + 1, batch->values[row * batch->columns + column]);
+        db_next(batch->db, insert_one);
+    }
     batch->rows = 0;
 }

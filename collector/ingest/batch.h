@@ -9,10 +9,14 @@ struct batch {
     struct db *db;
     const char *table; /* whose first column is its id, which counts the rows from 1 */
     int columns;       /* after the id */
+    unsigned dull;     /* a bit for each column that seldom differs from row to row */
     int rows;
     int64_t last_id;
     int64_t values[BATCH_ROWS * BATCH_COLUMNS_MAX];
-    sqlite3_stmt *insert_full;
+    struct batch_insert {
+        sqlite3_stmt *statement;
+        int64_t bound[BATCH_ROWS * BATCH_COLUMNS_MAX];
+    } inserts[2]; /* the second takes the dull columns once for all the rows */
 };
 
 /* Returns the id that the row will have. */

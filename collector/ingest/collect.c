@@ -7,12 +7,13 @@
 #include "collector/ingest/samples.h"
 #include "schema/ticks.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 enum {
     POLL_MS = 10,
     BUSY_RECORDS = 8192,
-    ROUND_RECORDS = 1 << 16,
+    ROUND_RECORDS = 1 << 15,
     STEPS_BETWEEN_BEATS = 10000,
     READER_PATIENCE_POLLS = 20,
 };
@@ -103,6 +104,7 @@ static void analyse(struct collection *work) {
     work->compiles_explained = ingest->compiles;
     causes_derive(work->db, ingest->process, ingest->jit_traced);
     ingest->has_new_phases = false;
+    malloc_trim(0);
     int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
     work->next_analysis_ns = end_ns + (end_ns - start_ns) * 10; /* draining comes first */
 }
@@ -111,6 +113,7 @@ static void analyse(struct collection *work) {
 static void refresh_steady(struct collection *work, int64_t start_ns) {
     if (work->next_steady_ns)
         kernels_derive_steady(&work->ingest.store.kernels);
+    malloc_trim(0);
     int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
     work->next_steady_ns = end_ns + STEADY_PERIOD_NS + (end_ns - start_ns) * 100;
 }
@@ -160,6 +163,7 @@ static void follow_program(struct collection *work) {
             now_ticks = reader->record.head.ticks;
         join_advance(&ingest->join, ingest_time_ns(ingest, now_ticks));
         samples_drain(&work->samples, ingest);
+        reader_prepare_chunks(reader);
         if (clock_read_ns(CLOCK_MONOTONIC) >= work->next_commit_ns ||
             reader_count_spent(reader) > reader->chunk_count / 16)
             commit(work, now_ticks);
@@ -173,7 +177,8 @@ static void finish(struct collection *work, uint64_t end_ticks) {
     struct reader *reader = work->reader;
     struct ingest *ingest = &work->ingest;
     uint64_t closed_ticks = atomic_load(&reader->spool->closed_ticks);
-    reader_drain(reader, UINT64_MAX, SIZE_MAX, ingest_record, ingest);
+    while (reader_drain(reader, UINT64_MAX, ROUND_RECORDS, ingest_record, ingest) >= ROUND_RECORDS)
+        join_advance(&ingest->join, ingest_time_ns(ingest, reader->record.head.ticks));
     join_advance(&ingest->join, INT64_MAX);
     if (work->is_live)
         samples_finish(&work->samples, ingest);

@@ -10,6 +10,7 @@
 #define MOST_BYTES (INT64_C(1) << 50)
 
 struct definition {
+    uint32_t key[2]; /* the type and the id */
     struct kernel *kernel;
     int64_t row;
     struct lane lane;
@@ -73,16 +74,25 @@ static int64_t byte_count(uint64_t bytes) {
 
 static struct definition *define(struct ingest *ingest, enum record_type type, uint32_t id) {
     const uint32_t key[] = {type, id};
-    return keymap_get(&ingest->definitions, key, sizeof key, NULL);
+    struct definition *definition = keymap_get(&ingest->definitions, key, sizeof key, NULL);
+    memcpy(definition->key, key, sizeof key);
+    return definition;
 }
 
-static const struct definition *recall(const struct ingest *ingest, enum record_type type,
-                                       uint32_t id) {
+static const struct definition **recalled(struct ingest *ingest, enum record_type type,
+                                          uint32_t id) {
+    return &ingest->recalled[(id + type * 67) % DEFINITIONS_RECALLED];
+}
+
+static const struct definition *recall(struct ingest *ingest, enum record_type type, uint32_t id) {
     const uint32_t key[] = {type, id};
-    return id ? keymap_find(&ingest->definitions, key, sizeof key) : NULL;
+    const struct definition **last = recalled(ingest, type, id);
+    if (id && (!*last || (*last)->key[0] != type || (*last)->key[1] != id))
+        *last = keymap_find(&ingest->definitions, key, sizeof key);
+    return id ? *last : NULL;
 }
 
-static int64_t row_of(const struct ingest *ingest, enum record_type type, uint32_t id) {
+static int64_t row_of(struct ingest *ingest, enum record_type type, uint32_t id) {
     const struct definition *definition = recall(ingest, type, id);
     return definition ? definition->row : 0;
 }
@@ -112,7 +122,7 @@ static void on_fact(struct ingest *ingest, const struct record_text *fact) {
 static void on_timing(struct ingest *ingest, const struct record_text *timing) {
     static const char *const names[] = {[TIMING_OFF] = "off",
                                         [TIMING_FULL] = "full",
- [TIMING_SAMPLED] = "sampled",
+                                        [TIMING_SAMPLED] = "sampled",
                                         [TIMING_UNAVAILABLE] = "unavailable",
                                         [TIMING_STOPPED] = "partial"};
     uint32_t state = timing->head.id;
@@ -173,6 +183,7 @@ static void on_stream(struct ingest *ingest, const struct record_stream *stream)
 
 static void on_stream_end(struct ingest *ingest, const struct record_head *end) {
     const uint32_t key[] = {RECORD_STREAM, end->id};
+    *recalled(ingest, RECORD_STREAM, end->id) = NULL;
     keymap_remove(&ingest->definitions, key, sizeof key);
 }
 
@@ -322,7 +333,7 @@ static void on_sample(struct ingest *ingest, const struct record_sample *sample)
     const struct op op = {
         .gpu_start_ns = UNKNOWN,
         .gpu_ns = sample->duration_ns > 0 ? sample->duration_ns : UNKNOWN,
-        .weight = (uint8_t)sample->weight,
+        .weight = (uint16_t)sample->weight,
     };
     if (op.weight && sample->duration_ns < LONGEST_NS)
         join_time_launch(&ingest->join, &op, sample->head.id);

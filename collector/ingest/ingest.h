@@ -6,6 +6,8 @@
 #include "collector/ingest/reader.h"
 #include "collector/ingest/stacks.h"
 
+enum { DEFINITIONS_RECALLED = 512 };
+
 struct timebase {
     uint64_t origin_ticks;
     int64_t origin_unix_ns;
@@ -21,6 +23,7 @@ struct ingest {
     struct intervals intervals;
     struct stacks stacks;
     struct keymap definitions; /* by record type and id */
+    const struct definition *recalled[DEFINITIONS_RECALLED];
     struct lane *device_lanes; /* for each device, its newest context */
     size_t device_count;
     bool has_new_phases;

@@ -112,10 +112,16 @@ static void push(struct join *join, const struct op *op, uint32_t correlation, i
 
 void join_add_call(struct join *join, const struct op *op, uint32_t correlation, int64_t end_ns) {
     if (join->device_is_traced) {
-        struct traced_thread *thread = keymap_get_cached(&join->threads, &op->lane.tid,
-                                                         sizeof op->lane.tid, THREADS_REMEMBERED);
-        thread->last_end_ns = end_ns;
+        if (!join->last_thread || join->last_tid != op->lane.tid)
+            join->last_thread = keymap_get_cached(&join->threads, &op->lane.tid,
+                                                  sizeof op->lane.tid, THREADS_REMEMBERED);
+        join->last_tid = op->lane.tid;
+        join->last_thread->last_end_ns = end_ns;
         join->uncorrelated[op->kind] |= !correlation && op->result == 0 && op->lane.tid;
+    } else if (!correlation && join->next_stored == join->next && op->kind == OP_LAUNCH) {
+        struct op launch = *op; /* nothing will come for it, and nothing is ahead of it */
+        store_op(join->store, &launch);
+        return;
     }
     push(join, op, correlation, end_ns);
 }

@@ -32,6 +32,8 @@ struct join {
     struct early *early;
     size_t early_count;
     struct keymap threads;
+    struct traced_thread *last_thread;
+    uint32_t last_tid;
     int64_t lost_records;
 };
 

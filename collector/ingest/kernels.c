@@ -179,11 +179,13 @@ void kernels_write(struct kernels *kernels) {
         db_run(kernels->db,
                "UPDATE t_kernel SET launches = ?, timed_launches = ?, first_host_ns = ?,"
                " warm_host_ns = ?, total_host_ns = ?, first_gpu_ns = ?, warm_gpu_ns = ?,"
-               " total_gpu_ns = ?, first_shape = ?, shapes_vary = ?, first_stack = ?, too_short = ? WHERE id = ?",
+               " total_gpu_ns = ?, first_shape = ?, shapes_vary = ?, first_stack = ?, too_short = "
+               "? WHERE id = ?",
                INTS(k->launches, k->gpu.count, k->host.first_ns, warm_ns(kernels, &k->host),
-                    total_ns(&k->host), k->gpu.first_ns, too_short ? UNKNOWN : warm_ns(kernels, &k->gpu),
-                    total_ns(&k->gpu), k->first_shape_id, k->shapes_vary,
-                    id_or_unknown(k->first_stack), too_short, k->id),
+                    total_ns(&k->host), k->gpu.first_ns,
+                    too_short ? UNKNOWN : warm_ns(kernels, &k->gpu), total_ns(&k->gpu),
+                    k->first_shape_id, k->shapes_vary, id_or_unknown(k->first_stack), too_short,
+                    k->id),
                NULL);
     }
     kernels->changed = NULL;
@@ -232,7 +234,7 @@ static void take_up_launches(struct kernels *kernels) {
             .gpu_ns = db_int(row, 5) < 0 ? UNKNOWN : db_int(row, 5),
             .shape = (uint32_t)db_int(row, 6),
             .stack = (uint32_t)db_int(row, 7),
-            .weight = (uint8_t)db_int(row, 8),
+            .weight = (uint16_t)db_int(row, 8),
             .kernel = kernel,
         };
         add_warm_times(kernels, &launch, 1);

@@ -34,11 +34,11 @@ struct op {
     };
     uint32_t stack;
     int32_t result;
+    uint16_t weight; /* the launches that a sample stands for; with no gpu_ns it was too short */
     uint8_t kind;
     uint8_t flags; /* of its record */
     uint8_t direction;
     uint8_t memory;
-    uint8_t weight; /* the launches that a sample stands for; with no gpu_ns it was too short */
     bool stored;
     bool first; /* of its kernel, in the whole process */
     bool cold;

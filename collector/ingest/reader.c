@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { CHUNKS_KEPT = 256 }; /* those above are for bursts, and give their space back */
+enum { PREPARED_FEWEST = 4, PREPARED_MAX = 128 };
 
 static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_THREAD] = sizeof(struct record_head),
@@ -34,6 +34,7 @@ static const uint8_t smallest_record[RECORD_TYPE_END] = {
     [RECORD_BEGIN] = sizeof(struct record_interval),
     [RECORD_END] = sizeof(struct record_interval),
     [RECORD_SAMPLE] = sizeof(struct record_sample),
+    [RECORD_REPEAT] = sizeof(struct record_head),
     [RECORD_DEVICE] = sizeof(struct record_device),
     [RECORD_RESOURCES] = sizeof(struct record_resources),
 };
@@ -105,7 +106,7 @@ bool reader_program_is_alive(const struct reader *reader) {
 }
 
 /* Reads the head at the cursor. Past a bad one, the rest of what was published is unreadable. */
-static bool read_head(struct reader *reader, uint32_t chunk, struct record_head *head) {
+static inline bool read_head(struct reader *reader, uint32_t chunk, struct record_head *head) {
     struct cursor *cursor = &reader->cursors[chunk];
     if (cursor->offset >= cursor->end)
         return false;
@@ -146,13 +147,48 @@ void reader_recycle(struct reader *reader) {
         atomic_store(&chunk->used, 0);
         uint32_t generation = atomic_fetch_add(&chunk->generation, 1) + 1;
         reader->cursors[index] = (struct cursor){.generation = generation};
-        if (index >= CHUNKS_KEPT) {
+        if (index >= SPOOL_CHUNKS_KEPT) {
+            reader->is_prepared[index] = false;
             chunk->backed = 0;
             madvise(spool_chunk_data(reader->spool, index), SPOOL_CHUNK_BYTES, MADV_REMOVE);
         }
         atomic_store(&chunk->sealed, 0);
         spool_offer_chunk(reader->spool, index);
     }
+}
+
+/* Written in one piece, a chunk's pages cost the program a tenth of what holes do to map. It is
+ * taken meanwhile, as a thread would take it. */
+static void set_prepared(struct reader *reader, uint32_t index, bool prepared) {
+    static char zeros[SPOOL_CHUNK_BYTES];
+    uint64_t bit = UINT64_C(1) << index % 64;
+    if (!(atomic_fetch_and(&reader->spool->available[index / 64], ~bit) & bit))
+        return;
+    bool is_unused = !reader->spool->chunks[index].backed;
+    if (is_unused && prepared)
+        prepared = pwrite(reader->fd, zeros, sizeof zeros, (off_t)spool_file_bytes(index)) != 0;
+    else if (is_unused)
+        madvise(spool_chunk_data(reader->spool, index), SPOOL_CHUNK_BYTES, MADV_REMOVE);
+    reader->is_prepared[index] = prepared;
+    spool_offer_chunk(reader->spool, index);
+}
+
+void reader_prepare_chunks(struct reader *reader) {
+    uint32_t wanted = PREPARED_FEWEST + 2 * reader->chunks_in_round;
+    wanted = wanted < PREPARED_MAX ? wanted : PREPARED_MAX;
+    for (uint32_t index = 0; index < reader->chunk_count; index++) {
+        if (!(atomic_load(&reader->spool->available[index / 64]) >> index % 64 & 1))
+            continue;
+        bool is_spare = !wanted && index >= SPOOL_CHUNKS_KEPT && reader->chunks_in_round == 0;
+        if (reader->is_prepared[index] ? is_spare : wanted > 0)
+            set_prepared(reader, index, wanted > 0);
+        wanted -= wanted > 0;
+    }
+}
+
+static void unmap_if_spare(struct reader *reader, uint32_t index) {
+    if (index >= SPOOL_CHUNKS_KEPT && reader->fd >= 0)
+        madvise(spool_chunk_data(reader->spool, index), SPOOL_CHUNK_BYTES, MADV_DONTNEED);
 }
 
 void reader_resume(struct reader *reader) {
@@ -193,23 +229,69 @@ static void sift_down(struct reader *reader, size_t at, size_t count) {
     }
 }
 
+/* A chunk whose first record has been seen is not looked at again until its turn. */
 static size_t begin_round(struct reader *reader, uint64_t until_ticks) {
     size_t count = 0;
+    reader->chunks_in_round = 0;
     for (uint32_t chunk = 0; chunk < reader->chunk_count; chunk++) {
+        struct cursor *cursor = &reader->cursors[chunk];
         uint32_t used =
             atomic_load_explicit(&reader->spool->chunks[chunk].used, memory_order_acquire);
-        if (used > SPOOL_CHUNK_BYTES || used < reader->cursors[chunk].offset) {
+        if (used > SPOOL_CHUNK_BYTES || used < cursor->offset) {
             reader->damaged = true;
             continue;
         }
+        bool was_seen = cursor->offset < cursor->end && cursor->offset < used && cursor->ticks;
+        reader->chunks_in_round += cursor->end == 0 && used > 0;
+        cursor->end = used;
         struct record_head head;
-        reader->cursors[chunk].end = used;
-        if (advance(reader, chunk, until_ticks, &head))
+        if (was_seen ? cursor->ticks <= until_ticks : advance(reader, chunk, until_ticks, &head))
             reader->heap[count++] = (uint16_t)chunk;
+        if (!was_seen && cursor->offset < used)
+            unmap_if_spare(reader, chunk);
     }
     for (size_t at = count / 2; at-- > 0;)
         sift_down(reader, at, count);
     return count;
+}
+
+static bool expand_repeat(struct reader *reader, uint32_t chunk, struct record_head head) {
+    const unsigned char *data = spool_chunk_data(reader->spool, chunk);
+    uint32_t offset = reader->cursors[chunk].offset;
+    size_t earlier = (head.id & ((1U << REPEAT_WORD_BITS) - 1)) * (size_t)8;
+    struct record_launch *launch = &reader->record.launch;
+    if (earlier + sizeof *launch > offset)
+        return false;
+    memcpy(launch, data + earlier, sizeof *launch);
+    if (launch->op.head.type != RECORD_LAUNCH)
+        return false;
+    struct record_repeat repeat = {0};
+    if (head.words * (size_t)8 >= sizeof repeat)
+        memcpy(&repeat, data + offset, sizeof repeat);
+    launch->op.head.words = sizeof *launch / 8;
+    launch->op.head.ticks = head.ticks;
+    launch->op.start_ticks = head.ticks - (head.id >> REPEAT_WORD_BITS << 8 | head.flags);
+    launch->op.correlation = (uint32_t)repeat.correlation;
+    return true;
+}
+
+static bool take_record(struct reader *reader, uint32_t chunk, struct record_head head) {
+    struct cursor *cursor = &reader->cursors[chunk];
+    uint32_t bytes = head.words * 8U;
+    bool is_whole = true;
+    if (head.type == RECORD_REPEAT) {
+        is_whole = expand_repeat(reader, chunk, head);
+    } else {
+        memcpy(reader->record.bytes, spool_chunk_data(reader->spool, chunk) + cursor->offset,
+               bytes);
+        reader->record.head = head;
+        reader->record.bytes[bytes] = '\0';
+    }
+    cursor->offset += bytes;
+    reader->damaged |= !is_whole;
+    if (head.ticks > reader->newest_ticks)
+        reader->newest_ticks = head.ticks;
+    return is_whole;
 }
 
 size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most,
@@ -221,21 +303,15 @@ size_t reader_drain(struct reader *reader, uint64_t until_ticks, size_t most,
         struct record_head head;
         if (handled >= most && cursor->ticks != reader->record.head.ticks)
             break;
-        if (read_head(reader, chunk, &head)) {
-            uint32_t bytes = head.words * 8U;
-            memcpy(reader->record.bytes, spool_chunk_data(reader->spool, chunk) + cursor->offset,
-                   bytes);
-            reader->record.head = head;
-            reader->record.bytes[bytes] = '\0';
-            cursor->offset += bytes;
-            if (head.ticks > reader->newest_ticks)
-                reader->newest_ticks = head.ticks;
+        if (read_head(reader, chunk, &head) && take_record(reader, chunk, head)) {
             handle(context, cursor->tid, &reader->record);
             if (++handled % 256 == 0 || head.type == RECORD_DETAIL) /* symbols may take a while */
                 atomic_fetch_add_explicit(&reader->spool->progress, 1, memory_order_relaxed);
         }
-        if (!advance(reader, chunk, until_ticks, &head))
+        if (!advance(reader, chunk, until_ticks, &head)) {
             reader->heap[0] = reader->heap[--count];
+            unmap_if_spare(reader, chunk);
+        }
         sift_down(reader, 0, count);
     }
     return handled;

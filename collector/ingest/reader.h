@@ -10,6 +10,7 @@
 union record {
     struct record_head head;
     struct record_op op;
+    struct record_launch launch;
     unsigned char bytes[RECORD_BYTES_MAX + 8]; /* a NUL always follows the record */
 };
 
@@ -34,6 +35,8 @@ struct reader {
         uint32_t generation; /* of the chunk */
         uint64_t ticks;      /* of the record at `offset` */
     } cursors[SPOOL_CHUNKS_MAX];
+    uint32_t chunks_in_round; /* that the program had begun since the round before */
+    bool is_prepared[SPOOL_CHUNKS_MAX];
     uint16_t heap[SPOOL_CHUNKS_MAX];
     union record record;
 };
@@ -59,6 +62,9 @@ uint32_t reader_count_spent(const struct reader *reader);
 
 /* Gives those back to the program. Only once their records are safe. */
 void reader_recycle(struct reader *reader);
+
+/* Gives pages to the chunks that the program will take next, so that it need not. */
+void reader_prepare_chunks(struct reader *reader);
 
 /* After `cursors` have been restored: starts again in each chunk that was emptied since. */
 void reader_resume(struct reader *reader);

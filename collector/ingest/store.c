@@ -38,12 +38,14 @@ static void take_up_names(struct store *store) {
         store->memory_names[i] = store_name(store, memories[i]);
 }
 
-static void start_batch(struct store *store, enum op_kind kind, const char *table, int columns) {
+static void start_batch(struct store *store, enum op_kind kind, const char *table, int columns,
+                        unsigned dull) {
     char *sql = concat("SELECT coalesce(max(id), 0) FROM ", table, NULL);
     store->batches[kind] = (struct batch){
         .db = store->db,
         .table = table,
         .columns = columns,
+        .dull = dull,
         .last_id = db_value(store->db, sql, NULL),
     };
     free(sql);
@@ -59,9 +61,10 @@ void store_init(struct store *store, struct db *db, int64_t process, uint64_t ma
         .lanes = KEYMAP_OF(int64_t),
         .names = KEYMAP_OF(uint32_t),
     };
-    start_batch(store, OP_LAUNCH, "t_launch", 11);
-    start_batch(store, OP_COPY, "t_copy", 11);
-    start_batch(store, OP_CALL, "t_call", 8);
+    start_batch(store, OP_LAUNCH, "t_launch", 11,
+                1 << 5 | 7 << 8); /* stack, cold, result, weight */
+    start_batch(store, OP_COPY, "t_copy", 11, 0);
+    start_batch(store, OP_CALL, "t_call", 8, 0);
     kernels_init(&store->kernels, db, process, store->rows_until_ns != UNKNOWN);
     take_up_names(store);
 }
@@ -122,7 +125,8 @@ static void add_to_totals(struct store *store, const struct op *op, int weight) 
 }
 
 static int64_t gpu_delay_ns(const struct op *op) {
-    return op->gpu_ns == UNKNOWN || op->gpu_start_ns == UNKNOWN ? UNKNOWN : op->gpu_start_ns - op->start_ns;
+    return op->gpu_ns == UNKNOWN || op->gpu_start_ns == UNKNOWN ? UNKNOWN
+                                                                : op->gpu_start_ns - op->start_ns;
 }
 
 void store_op(struct store *store, struct op *op) {
@@ -137,9 +141,9 @@ void store_op(struct store *store, struct op *op) {
     int64_t lane = lane_id(store, &op->lane);
     int64_t stack = id_or_unknown(op->stack);
     if (op->kind == OP_LAUNCH)
-        op->row =
-            batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
-                                  stack, op->shape, ordinal, op->cold, op->result, id_or_unknown(op->weight)));
+        op->row = batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op),
+                                        op->gpu_ns, stack, op->shape, ordinal, op->cold, op->result,
+                                        id_or_unknown(op->weight)));
     else if (op->kind == OP_COPY)
         op->row =
             batch_add(batch, INTS(lane, op->start_ns, op->host_ns, gpu_delay_ns(op), op->gpu_ns,
@@ -155,8 +159,8 @@ void store_op(struct store *store, struct op *op) {
 
 void store_revise(struct store *store, const struct op *op, const struct op *before) {
     static const char *const updates[OP_KIND_END] = {
-        [OP_LAUNCH] =
-            "UPDATE t_launch SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4, weight = ?5 WHERE id = ?1",
+        [OP_LAUNCH] = "UPDATE t_launch SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4, weight = "
+                      "?5 WHERE id = ?1",
         [OP_COPY] = "UPDATE t_copy SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4 WHERE id = ?1",
         [OP_CALL] = "UPDATE t_call SET host_ns = ?2 WHERE id = ?1",
     };
@@ -169,7 +173,8 @@ void store_revise(struct store *store, const struct op *op, const struct op *bef
     struct batch *batch = &store->batches[op->kind];
     if (op->row > batch->last_id - batch->rows)
         batch_flush(batch);
-    db_run(store->db, updates[op->kind], INTS(op->row, op->host_ns, gpu_delay_ns(op), op->gpu_ns, id_or_unknown(op->weight)),
+    db_run(store->db, updates[op->kind],
+           INTS(op->row, op->host_ns, gpu_delay_ns(op), op->gpu_ns, id_or_unknown(op->weight)),
            NULL);
 }
 

@@ -1,5 +1,6 @@
 #include "collector/ingest/symbols.h"
 
+#include "collector/analysis/roles.h"
 #include "collector/base/memory.h"
 
 #include <dwarf.h>
@@ -16,6 +17,7 @@ struct symbols {
     Dwfl_Module *module;
     struct function *functions; /* by address; libdw would scan the whole table for each lookup */
     size_t function_count;
+    bool has_lines;
 };
 
 static int by_address(const void *left, const void *right) {
@@ -46,6 +48,8 @@ struct symbols *symbols_open(const char *path) {
         .section_address = dwfl_offline_section_address,
     };
     struct symbols *symbols = xcalloc(1, sizeof *symbols);
+    /* No report shows a line of the C library, and its tables take 25 MB to unpack. */
+    symbols->has_lines = !role_is_system((struct place){.object = path});
     symbols->session = dwfl_begin(&callbacks);
     if (symbols->session) {
         symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
@@ -139,7 +143,7 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address,
     places[0] = (struct source_place){0};
     size_t count = 1;
     Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = unit_at(symbols, address, &bias);
+    Dwarf_Die *unit = symbols->has_lines ? unit_at(symbols, address, &bias) : NULL;
     if (unit) {
         Dwarf_Line *line = dwarf_getsrc_die(unit, address - bias);
         if (line && dwarf_lineno(line, &places[0].line) == 0)

@@ -44,9 +44,9 @@ static struct shown read_kernels(const struct report *report) {
         int64_t *values = *ARRAY_APPEND(shown.values, shown.count);
         for (int column = 0; column < COLUMNS_READ; column++)
             values[column] = db_int(row, column);
-        sqlite3_stmt *other = db_query(report->db,
-                                       "SELECT 1 FROM t_kernel WHERE name = :name AND process = ? AND too_short",
-                                       INTS(values[PROCESS]), TEXTS(db_text(row, KERNEL)));
+        sqlite3_stmt *other = db_query(
+            report->db, "SELECT 1 FROM t_kernel WHERE name = :name AND process = ? AND too_short",
+            INTS(values[PROCESS]), TEXTS(db_text(row, KERNEL)));
         values[TOO_SHORT] = db_next(report->db, other);
         sqlite3_reset(other);
     }
@@ -62,7 +62,8 @@ static void add_figures(struct grid *grid, const char *name, const int64_t *valu
              TEXTS(name, figure_count(values[LAUNCHES]).text,
                    values[COLD_NS] ? figure_time(values[COLD_NS]).text : "0",
                    figure_time(values[FIRST_HOST_NS]).text, figure_time(values[WARM_HOST_NS]).text,
-                   figure_time(values[FIRST_GPU_NS]).text, values[TOO_SHORT] ? "short" : figure_time(values[WARM_GPU_NS]).text,
+                   figure_time(values[FIRST_GPU_NS]).text,
+                   values[TOO_SHORT] ? "short" : figure_time(values[WARM_GPU_NS]).text,
                    fit ? blocks.text : "", fit ? threads.text : ""));
     if (!fit) {
         char *note = concat("    grid ", blocks.text, ", block ", threads.text, NULL);
@@ -165,7 +166,8 @@ void report_write_kernels(const struct report *report) {
         free(shown.names[i]);
     }
     if (has_short)
-        fputs("  short: under 100 us, which sampling can't resolve. ACCSPY_GPU=full can.\n", report->out);
+        fputs("  short: under 100 us, which sampling can't resolve. ACCSPY_GPU=full can.\n",
+              report->out);
     if (varies)
         fputs(
             "  * Sizes differ. These are the first's, and the medians pool all; see --by shape.\n",

@@ -130,7 +130,8 @@ void report_write_shapes(const struct report *report) {
     }
     grid_free(&grid);
     if (db_value(report->db, "SELECT max(too_short) FROM t_kernel", NULL) == 1)
-        fputs("  Sampling can't resolve a kernel under 100 us, which so has only a host row.\n", report->out);
+        fputs("  Sampling can't resolve a kernel under 100 us, which so has only a host row.\n",
+              report->out);
     int64_t missing = db_value(report->db,
                                "SELECT sum(launches) - (SELECT total(launches) FROM t_shape_total)"
                                " FROM t_kernel",

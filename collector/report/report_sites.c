@@ -30,7 +30,8 @@ enum {
 static const char rows_sql[] =
     "WITH t AS (SELECT *, (SELECT count(total_gpu_ns) FROM t_kernel) = 0 AND"
     "  (SELECT count(gpu_ns) FROM t_copy_total) = 0 AS is_host FROM site_totals),"
-    " u AS (SELECT *, CASE WHEN is_host THEN host_ns WHEN timed = count THEN total_ns ELSE average_ns * count END AS ns FROM t),"
+    " u AS (SELECT *, CASE WHEN is_host THEN host_ns WHEN timed = count THEN total_ns ELSE "
+    "average_ns * count END AS ns FROM t),"
     " v AS (SELECT *, CASE WHEN max(kind) OVER site = 'kernel' THEN sum(CASE WHEN kind = 'kernel' "
     "THEN ns END) OVER site ELSE 0 END AS kernels_ns,"
     "  CASE WHEN min(kind) OVER site = 'copy' THEN sum(CASE WHEN kind = 'copy' THEN ns END) OVER "
@@ -107,8 +108,10 @@ void report_write_sites(const struct report *report) {
         fputs("  ~ The site of the first such call. For exact sites, record with "
               "ACCSPY_STACKS=all.\n",
               report->out);
-    if (!is_host && db_value(report->db, "SELECT max(timed_launches < launches) FROM t_kernel", NULL) == 1)
-        fputs("  Where only some launches were timed, a total is their average times the count.\n", report->out);
+    if (!is_host &&
+        db_value(report->db, "SELECT max(timed_launches < launches) FROM t_kernel", NULL) == 1)
+        fputs("  Where only some launches were timed, a total is their average times the count.\n",
+              report->out);
     if (varies)
         fputs("  * Sizes differ between launches. These are the first's.\n", report->out);
     if (db_value(report->db, "SELECT count(rows_until_ns) FROM processes", NULL) > 0)

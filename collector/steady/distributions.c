@@ -20,8 +20,7 @@ static double correlation_time(const struct shape_facts *shape, enum clock clock
     }
     double time = statistics_correlation_time(series, count, quantiles_at(times, 0.5));
     free(series);
-    if (count && (int64_t)count < all && time > 2 &&
-        time * 4 * VIEW_STRETCHES > (double)count)
+    if (count && (int64_t)count < all && time > 2 && time * 4 * VIEW_STRETCHES > (double)count)
         time *= (double)all / (double)count;
     return time;
 }
@@ -63,19 +62,21 @@ static void store_clock(struct db *db, const struct shape_facts *shape, enum clo
     int64_t high_ns = UNKNOWN;
     statistics_median_interval(times, time * weight, &low_ns, &high_ns);
     int64_t repeats = samples > 0 ? 0 : statistics_repeats(times, time);
-    db_run(db,
-           "INSERT INTO t_statistic VALUES (?, :clock, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 100.0, ?)",
-           INTS(shape->id, count, times->total, times->least, quantiles_at(times, 0.5),
-                (times->total + times->count / 2) / times->count, quantiles_at(times, 0.95),
-                quantiles_at(times, 0.99), times->most,
-                count > 1 ? quantiles_deviation(times) : UNKNOWN, low_ns, high_ns,
-                repeats ? llround(time * 100) : UNKNOWN, id_or_unknown(repeats)),
-           TEXTS(clock_names[clock]));
+    db_run(
+        db,
+        "INSERT INTO t_statistic VALUES (?, :clock, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? / 100.0, ?)",
+        INTS(shape->id, count, times->total, times->least, quantiles_at(times, 0.5),
+             (times->total + times->count / 2) / times->count, quantiles_at(times, 0.95),
+             quantiles_at(times, 0.99), times->most,
+             count > 1 ? quantiles_deviation(times) : UNKNOWN, low_ns, high_ns,
+             repeats ? llround(time * 100) : UNKNOWN, id_or_unknown(repeats)),
+        TEXTS(clock_names[clock]));
     if (samples > 0 && times->least == 0)
-        db_run(db,
-               "UPDATE t_statistic SET total_ns = NULL, min_ns = NULL, mean_ns = NULL, mad_ns = NULL,"
-               " median_low_ns = nullif(median_low_ns, 0) WHERE shape = ? AND clock = 'gpu'",
-               INTS(shape->id), NULL);
+        db_run(
+            db,
+            "UPDATE t_statistic SET total_ns = NULL, min_ns = NULL, mean_ns = NULL, mad_ns = NULL,"
+            " median_low_ns = nullif(median_low_ns, 0) WHERE shape = ? AND clock = 'gpu'",
+            INTS(shape->id), NULL);
     else if (count >= FEWEST_FOR_BINS)
         store_bins(db, shape, clock);
 }

@@ -31,7 +31,8 @@ static int64_t total_ns(const struct shape_facts *shape) {
     if (times->timed_launches <= 0)
         return 0;
     if (times->samples > 0 && warm->count > 0)
-        return (int64_t)fmin((double)warm->total / (double)warm->count * (double)times->launches, 1e17);
+        return (int64_t)fmin((double)warm->total / (double)warm->count * (double)times->launches,
+                             1e17);
     return (int64_t)fmin(
         (double)times->gpu_ns * (double)times->launches / (double)times->timed_launches, 1e17);
 }
@@ -48,7 +49,7 @@ static double empty_ns(const struct shape_facts *shape) {
     double blocks = shape->blocks > 0 ? (double)shape->blocks : threads / 256;
     if (shape->on_cpu)
         return 8000 + 1000 * processors + blocks * 30 / processors;
-    return (shape->is_opencl ? 7000 : 2000) + fmax(blocks * 0.75, threads / 32 * 6.5 / processors);
+    return (shape->is_opencl ? 10000 : 2000) + fmax(blocks * 0.75, threads / 32 * 6.5 / processors);
 }
 
 /* A kernel that stores one value a thread is as quick as an empty one, so where the registers are
@@ -157,8 +158,8 @@ static void apply(struct view *view, const struct rule *rule, int64_t all_launch
     struct keymap kernels = KEYMAP_OF(struct suspects);
     for (size_t i = 0; i < view->shape_count; i++) {
         const struct shape_facts *shape = &view->shapes[i];
-        if (shape->times->timed_launches <= 0 || shape->processors <= 0 || shape->threads <= 0 || typical_ns(shape) <= 0 ||
-            !rule->holds(view, shape))
+        if (shape->times->timed_launches <= 0 || shape->processors <= 0 || shape->threads <= 0 ||
+            typical_ns(shape) <= 0 || !rule->holds(view, shape))
             continue;
         struct suspects *found = keymap_get(&kernels, &shape->kernel, sizeof shape->kernel, NULL);
         if (!found->largest || total_ns(shape) > total_ns(found->largest))

@@ -5,7 +5,9 @@
 #include "collector/base/memory.h"
 #include "collector/base/sorted.h"
 
-enum { BUCKETS_WANTED = 256, ALL_BITS = 62, FEWEST_BITS = 8 };
+enum { BUCKETS_WANTED = 256, ALL_BITS = 62, FEWEST_BITS = 8, HINTS = 512, WORTH_HINTS = 4096 };
+
+#define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
 static int64_t floor_of(const struct quantiles *quantiles, int64_t value) {
     int spare_bits =
@@ -30,6 +32,9 @@ static void coarsen(struct quantiles *quantiles) {
 
 static struct bucket *bucket_for(struct quantiles *quantiles, int64_t value) {
     int64_t floor = floor_of(quantiles, value);
+    uint16_t *hint = quantiles->hints ? &quantiles->hints[(uint64_t)floor * GOLDEN >> 55] : NULL;
+    if (hint && *hint < quantiles->bucket_count && quantiles->buckets[*hint].floor == floor)
+        return &quantiles->buckets[*hint];
     size_t at = SORTED_FIND(quantiles->buckets, quantiles->bucket_count, floor, floor);
     if (at == quantiles->bucket_count || quantiles->buckets[at].floor != floor) {
         size_t above = quantiles->bucket_count - at;
@@ -38,6 +43,10 @@ static struct bucket *bucket_for(struct quantiles *quantiles, int64_t value) {
                 above * sizeof(struct bucket));
         quantiles->buckets[at] = (struct bucket){.floor = floor};
     }
+    if (hint)
+        *hint = (uint16_t)at;
+    else if (quantiles->count > WORTH_HINTS)
+        quantiles->hints = xcalloc(HINTS, sizeof *quantiles->hints);
     return &quantiles->buckets[at];
 }
 
@@ -110,5 +119,6 @@ int64_t quantiles_deviation(const struct quantiles *quantiles) {
 
 void quantiles_free(struct quantiles *quantiles) {
     free(quantiles->buckets);
+    free(quantiles->hints);
     *quantiles = (struct quantiles){0};
 }

@@ -15,6 +15,7 @@ struct bucket {
 struct quantiles {
     struct bucket *buckets; /* sorted */
     size_t bucket_count;
+    uint16_t *hints;  /* by a floor's hash: where its bucket last was */
     int dropped_bits; /* of a bucket's precision, out of 62 */
     int64_t count;
     int64_t total;

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COUNT = 1 << 18, GROUP = 256, PASSES = 20 };
+enum { COUNT = 1 << 18, GROUP = 256, PASSES = 10 };
 
 static const char *source = "kernel void iterate(global float *values) {\n"
                             "    float value = values[get_global_id(0)];\n"
-                            "    for (int step = 0; step < 100; step++)\n"
+                            "    for (int step = 0; step < 400; step++)\n"
                             "        value = sqrt(value * value * 0.25f + 0.5f);\n"
                             "#ifdef KEEPS_RESULT\n"
                             "    values[get_global_id(0)] = value;\n"

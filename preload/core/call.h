@@ -23,7 +23,7 @@ struct call {
     struct record_phase phases[CALL_PHASES_MAX];
 };
 
-static inline void call_enter(struct call *call, uint32_t id) {
+WARM void call_enter(struct call *call, uint32_t id) {
     thread.inside = true;
     call->id = id;
     call->saved_errno = errno;
@@ -32,13 +32,13 @@ static inline void call_enter(struct call *call, uint32_t id) {
     call->phase_count = 0;
 }
 
-static inline void call_start(struct call *call) {
+WARM void call_start(struct call *call) {
     errno = call->saved_errno;
     thread.correlation = 0;
     call->start_ticks = clock_now();
 }
 
-static inline void call_stop(struct call *call) {
+WARM void call_stop(struct call *call) {
     call->end_ticks = clock_now();
     call->saved_errno = errno;
 }
@@ -50,11 +50,16 @@ static inline void call_mark_slow(struct call *call) {
 
 /* A thread's 2nd, 8th, 32nd and so on up to its 2,048th launch get a stack. If those come from
  * another line than the first did, that was a warm-up. */
+static inline bool call_is_due_a_stack(void) {
+    uint64_t count = thread.launches + 1;
+    return __builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa &&
+           config.stacks != STACKS_OFF;
+}
+
 static inline void call_count_launch(struct call *call) {
-    uint64_t count = ++thread.launches;
-    if (__builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa &&
-        config.stacks != STACKS_OFF)
+    if (call_is_due_a_stack())
         call_mark_slow(call);
+    thread.launches++;
 }
 
 /* Notes work that the shim has just done ahead of the real function, and in its stead. */
@@ -66,24 +71,32 @@ struct record_phase *call_add_phase(struct call *call, enum phase_kind kind);
 
 void call_write_slow(struct call *call, struct record_op *op, size_t bytes);
 
-/* Writes the call's record, filling in its times. A call of a millisecond gets a stack too. */
-static inline void call_write(struct call *call, struct record_op *op, size_t bytes) {
+/* A call of a millisecond gets a stack too. */
+WARM bool call_needs_detail(const struct call *call) {
+    return __builtin_expect(call->slow_ticks || config.stacks == STACKS_ALL ||
+                                (call->end_ticks - call->start_ticks >= clock_ticks_per_ms &&
+                                 config.stacks == STACKS_COLD),
+                            0);
+}
+
+static inline void call_stamp(struct call *call, struct record_op *op) {
     call->written = true;
-    if (__builtin_expect(call->slow_ticks || config.stacks == STACKS_ALL ||
-                             (call->end_ticks - call->start_ticks >= clock_ticks_per_ms &&
-                              config.stacks == STACKS_COLD),
-                         0)) {
-        call_write_slow(call, op, bytes);
-        return;
-    }
     op->start_ticks = call->start_ticks;
     op->head.ticks = call->end_ticks;
-    spool_write(op, bytes, false);
+}
+
+/* Writes the call's record, filling in its times. */
+static inline void call_write(struct call *call, struct record_op *op, size_t bytes) {
+    call_stamp(call, op);
+    if (call_needs_detail(call))
+        call_write_slow(call, op, bytes);
+    else
+        spool_write(op, bytes, false);
 }
 
 void call_write_overhead(const struct call *call);
 
-static inline void call_leave(struct call *call) {
+WARM void call_leave(struct call *call) {
     if (__builtin_expect(call->slow_ticks != 0, 0))
         call_write_overhead(call);
     errno = call->saved_errno;

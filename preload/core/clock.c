@@ -1,14 +1,16 @@
 #include "preload/core/clock.h"
 
+#include "schema/at_load.h"
+
 #include <fcntl.h>
 #include <string.h>
 
 bool clock_is_tsc;
 uint64_t clock_ticks_per_ms = 1000000;
 
-static struct clock_anchor tsc_origin;
+SET_AT_LOAD static struct clock_anchor tsc_origin;
 
-void clock_mark_origin(void) {
+RUN_AT_LOAD void clock_mark_origin(void) {
     tsc_origin = ticks_anchor(true);
 }
 

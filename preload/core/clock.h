@@ -2,6 +2,9 @@
 
 #include "schema/ticks.h"
 
+/* For what a warm launch runs. Among hundreds of wrappers, GCC would stop inlining it. */
+#define WARM __attribute__((always_inline)) static inline
+
 extern bool clock_is_tsc;
 extern uint64_t clock_ticks_per_ms; /* rough; the collector does the exact conversion */
 
@@ -11,7 +14,7 @@ void clock_mark_origin(void);
 /* Picks the TSC if the kernel trusts it, and returns the origin in the ticks that were picked. */
 struct clock_anchor clock_choose(void);
 
-static inline uint64_t clock_now(void) {
+WARM uint64_t clock_now(void) {
     return ticks_read(clock_is_tsc);
 }
 

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-enum { FEWEST_SLOTS = 64 };
+enum { FEWEST_SLOTS = 256 };
 
 static size_t table_bytes(size_t slots) {
     return sizeof(struct handle_table) + slots * sizeof(struct handle_slot);
@@ -26,8 +26,8 @@ static struct handle_table *replace_table(struct handle_map *map, struct handle_
     while (slots < live * 4)
         slots *= 2;
 
-    struct handle_table *table =
-        mmap(NULL, table_bytes(slots), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct handle_table *table = mmap(NULL, table_bytes(slots), PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (table == MAP_FAILED)
         return NULL;
     table->mask = slots - 1;
@@ -63,6 +63,7 @@ static uint64_t store(struct handle_map *map, uint64_t handle, uint64_t qualifie
             atomic_store_explicit(&slot->value, value, memory_order_release);
             if (!found)
                 fill_slot(table, slot, handle, qualifier);
+            map->changes++;
         }
     }
     pthread_mutex_unlock(&map->lock);
@@ -88,6 +89,7 @@ void handle_map_remove_owned(struct handle_map *map, struct handle_owner owner) 
             (owner.context && slot->owner.context == owner.context))
             atomic_store_explicit(&slot->value, 0, memory_order_relaxed);
     }
+    map->changes++;
     pthread_mutex_unlock(&map->lock);
 }
 
@@ -96,5 +98,6 @@ void handle_map_reset(struct handle_map *map) {
     if (table && table->mask)
         munmap(table, table_bytes(table->mask + 1));
     map->table = NULL;
+    map->changes++;
     pthread_mutex_init(&map->lock, NULL);
 }

@@ -29,7 +29,8 @@ struct handle_table {
 
 struct handle_map {
     struct handle_table *_Atomic table;
-    pthread_mutex_t lock; /* for writers; no other lock is taken under it */
+    pthread_mutex_t lock;     /* for writers; no other lock is taken under it */
+    _Atomic uint64_t changes; /* grows after each, so that what was read can be kept until then */
 };
 
 #define HANDLE_MAP_INIT                                                                            \

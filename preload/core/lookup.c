@@ -65,7 +65,7 @@ const struct hook *hook_find(const char *name) {
 void *hook_hand_out(const struct hook *hook, void *real) {
     void *bound = NULL;
     atomic_compare_exchange_strong(&hook_targets[hook - hooks].real, &bound, real);
-    return !bound || bound == real ? hook->handed : real;
+    return !bound || bound == real ? hook_handed(hook) : real;
 }
 
 /* A wrapper outlives dlclose, so its target has to. */
@@ -95,7 +95,7 @@ static void *find_for_caller(const struct hook *hook, const void *caller) {
     void *own = library ? lookup_symbol(library, hook->name) : NULL;
     if (library)
         dlclose(library);
-    return own && own != hook->exported ? own : global;
+    return own && own != hook_exported(hook) ? own : global;
 }
 
 void *hook_resolve_next(size_t index, const void *caller) {
@@ -124,7 +124,7 @@ void hook_resolve_all(void *library) {
 
 /* Our export must not make a function appear that the process doesn't have. */
 static bool only_we_define(const struct hook *hook, const void *caller) {
-    return lookup_symbol(RTLD_DEFAULT, hook->name) == hook->exported &&
+    return lookup_symbol(RTLD_DEFAULT, hook->name) == hook_exported(hook) &&
            !find_for_caller(hook, caller);
 }
 
@@ -132,8 +132,8 @@ static struct lookup_answer answer_for_hook(const struct hook *hook, void *libra
                                             const void *caller) {
     const struct lookup_answer forward = {.forward_to = (void *)next_dlsym};
     bool global = library == RTLD_DEFAULT || library == RTLD_NEXT;
-    void *found = global ? hook->exported : lookup_symbol(library, hook->name);
-    if (found == hook->exported) {
+    void *found = global ? hook_exported(hook) : lookup_symbol(library, hook->name);
+    if (found == hook_exported(hook)) {
         if (!only_we_define(hook, caller))
             return forward;
         return (struct lookup_answer){.result = system_dlsym(RTLD_NEXT, hook->name)}; /* fails */

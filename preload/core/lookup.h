@@ -19,15 +19,14 @@ enum {
     HOOK_PER_CALLER = 4, /* callers may be linked to different copies of its library */
 };
 
+/* With no pointer in it, as every process that inherits LD_PRELOAD would have to relocate those. */
 struct hook {
-    const char *name;    /* the symbol */
-    const char *family;  /* the name without its version and stream suffixes */
-    const char *library; /* how the defining library's file name starts */
-    uint32_t version;    /* the API version that introduced this variant */
+    char name[56];    /* the symbol */
+    char family[56];  /* the name without its version and stream suffixes */
+    char library[16]; /* how the defining library's file name starts */
+    uint32_t version; /* the API version that introduced this variant */
     uint32_t flags;
     enum call_class class;
-    void *exported;
-    void *handed;
 };
 
 struct hook_targets {
@@ -39,6 +38,9 @@ struct hook_targets {
 extern const struct hook hooks[];
 extern struct hook_targets hook_targets[];
 extern const size_t hook_count;
+
+void *hook_exported(const struct hook *hook);
+void *hook_handed(const struct hook *hook);
 
 const struct hook *hook_find(const char *name);
 

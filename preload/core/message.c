@@ -1,5 +1,7 @@
 #include "preload/core/message.h"
 
+#include "schema/at_load.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -8,13 +10,14 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-static struct stat stderr_at_load;
-static bool had_stderr;
+SET_AT_LOAD static struct stat stderr_at_load;
+SET_AT_LOAD static bool had_stderr;
 
-void message_note_stderr(void) {
-    had_stderr = fstat(STDERR_FILENO, &stderr_at_load) == 0;
+RUN_AT_LOAD void message_note_stderr(void) {
+    had_stderr = syscall(SYS_fstat, STDERR_FILENO, &stderr_at_load) == 0;
 }
 
 void message_text(const char *text) {

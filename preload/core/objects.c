@@ -28,6 +28,15 @@ static int visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), vo
     return result;
 }
 
+/* A small program's, so that its first launch doesn't wait for them. The tables follow their index,
+ * and are some five times its size. */
+static void map_unwind_tables(uintptr_t index, size_t index_bytes) {
+    enum { SMALL_BYTES = 64 << 10 };
+    uintptr_t page = index & ~((uintptr_t)getpagesize() - 1);
+    if (index_bytes <= SMALL_BYTES)
+        madvise((void *)page, index - page + index_bytes * 7, MADV_POPULATE_READ);
+}
+
 static void record_object(const struct dl_phdr_info *info) {
     struct record_object record = {
         .head.type = RECORD_OBJECT,
@@ -36,6 +45,8 @@ static void record_object(const struct dl_phdr_info *info) {
     };
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_GNU_EH_FRAME && !info->dlpi_name[0])
+            map_unwind_tables(info->dlpi_addr + segment->p_vaddr, segment->p_memsz);
         if (segment->p_type != PT_LOAD)
             continue;
         uint64_t begin = info->dlpi_addr + segment->p_vaddr;

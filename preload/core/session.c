@@ -10,6 +10,7 @@
 #include "preload/core/spawn.h"
 #include "preload/core/stacks.h"
 #include "preload/core/watch.h"
+#include "schema/at_load.h"
 #include "schema/files.h"
 #include "schema/peer.h"
 
@@ -25,10 +26,10 @@
 enum { PATIENCE_MS = 5000, POLL_MS = 20 };
 
 struct config config;
-_Atomic bool session_recording;
+SET_AT_LOAD _Atomic bool session_recording;
 
-static once_state loaded;
-static once_state started;
+SET_AT_LOAD static once_state loaded;
+SET_AT_LOAD static once_state started;
 static char load_folder[PATH_MAX];
 static char trace_path[PATH_MAX];
 static int trace_number;
@@ -182,12 +183,7 @@ static const char *await_trace(void) {
     return atomic_load(&spool->state) == SPOOL_FINISHED ? NULL : spool->message;
 }
 
-static void close_session(int status, void *unused) {
-    (void)status;
-    (void)unused;
-    once_finish(&started); /* a first call from now on would leave a trace that nobody awaits */
-    if (!session_is_recording() || spool->pid != getpid())
-        return;
+__attribute__((noinline)) static void close_session(void) {
     atomic_store(&session_recording, false);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
 
@@ -223,6 +219,14 @@ static void close_session(int status, void *unused) {
         message_line("wrote a trace%s; read it with: accspy report %s", numbered, word);
 }
 
+RUN_AT_LOAD static void on_exit_close(int status, void *unused) {
+    (void)status;
+    (void)unused;
+    once_finish(&started); /* a first call from now on would leave a trace that nobody awaits */
+    if (session_is_recording() && spool->pid == getpid())
+        close_session();
+}
+
 /* A forked child that uses an accelerator gets a trace of its own. */
 static void on_fork_in_child(void) {
     atomic_store(&session_recording, false);
@@ -247,7 +251,7 @@ __attribute__((constructor)) static void on_load(void) {
     pthread_atfork(fork_guard_close, fork_guard_reopen, on_fork_in_child);
     /* Registered before the loader's own handler, and so run after every library's destructors.
      * atexit would tie it to this library's turn among them. */
-    on_exit(close_session, NULL);
+    on_exit(on_exit_close, NULL);
     errno = saved_errno;
     once_finish(&loaded);
 }

@@ -46,6 +46,9 @@ static bool back_pages(unsigned char *start, size_t bytes) {
 static void leave_chunk(bool offer) {
     if (!thread.chunk)
         return;
+    if (thread.chunk - spool->chunks >= SPOOL_CHUNKS_KEPT && !offer)
+        madvise(thread.base, SPOOL_CHUNK_BYTES, MADV_DONTNEED);
+    thread.chunks_left++;
     if (offer)
         spool_offer_chunk(spool, (uint32_t)(thread.chunk - spool->chunks));
     else
@@ -147,7 +150,7 @@ int spool_create(const char *path, uint64_t max_trace_bytes) {
 void spool_forget(void) {
     spool = NULL;
     spool_is_mapped = &never_mapped;
-    thread = (struct thread){.inside = thread.inside};
+    thread = (struct thread){.inside = thread.inside, .chunks_left = thread.chunks_left + 1};
 }
 
 void spool_discard(const char *path) {

@@ -18,6 +18,7 @@ struct thread {
     uint64_t launches;
     uint64_t left_slow_call_ticks;
     uint32_t room;
+    uint32_t chunks_left; /* how many it has been through, which tells one from the next */
     uint32_t tid;
     uint32_t correlation; /* set by the device tracer during a call */
     bool inside;          /* in a traced call or in our own work, where nothing more is traced */
@@ -56,7 +57,7 @@ static inline unsigned char *spool_reserve(size_t bytes, bool rare) {
     return thread.cursor;
 }
 
-static inline void spool_publish(size_t bytes) {
+WARM void spool_publish(size_t bytes) {
     thread.cursor += bytes;
     thread.room -= (uint32_t)bytes;
     atomic_store_explicit(&thread.chunk->used, (uint32_t)(thread.cursor - thread.base),
@@ -71,6 +72,37 @@ static inline void spool_write(void *record, size_t bytes, bool rare) {
         memcpy(to, record, bytes);
         spool_publish(bytes);
     }
+}
+
+/* Where in a thread's chunks a record_launch is. */
+struct spool_place {
+    uint32_t chunks_left;
+    uint32_t word; /* 0 for none, as a chunk starts with its thread */
+};
+
+static inline struct spool_place spool_write_launch(struct record_launch *launch) {
+    spool_write(launch, sizeof *launch, false);
+    return (struct spool_place){
+        thread.chunks_left,
+        thread.chunk ? (uint32_t)((size_t)(thread.cursor - thread.base) - sizeof *launch) / 8 : 0};
+}
+
+/* NULL unless a record_repeat of it can be written now. */
+WARM const struct record_launch *spool_repeatable(struct spool_place place) {
+    return place.word && place.chunks_left == thread.chunks_left &&
+                   thread.room >= sizeof(struct record_repeat)
+               ? (const void *)(thread.base + (size_t)place.word * 8)
+               : NULL;
+}
+
+WARM void spool_write_repeat(struct spool_place place, uint64_t end_ticks, uint64_t duration_ticks,
+                             uint32_t correlation) {
+    size_t bytes = correlation ? sizeof(struct record_repeat) : sizeof(struct record_head);
+    *(struct record_repeat *)thread.cursor = (struct record_repeat){
+        {RECORD_REPEAT, (uint8_t)duration_ticks, (uint16_t)(bytes / 8),
+         (uint32_t)(duration_ticks >> 8 << REPEAT_WORD_BITS) | place.word, end_ticks},
+        correlation};
+    spool_publish(bytes);
 }
 
 /* Writes a rare record followed by text, stamping it with the time unless it has one. */

@@ -37,20 +37,6 @@ static void record_device(CUdevice device) {
     api_describe_device(device, limits);
 }
 
-static CUcontext current_handle(void) {
-    CUcontext context;
-    return DRIVER_OK(context_current, &context) ? context : NULL;
-}
-
-/* A handle is reused, also after a context has ended in a call that we don't trace. The driver's
- * own id is not. NULL is the current context, and a key of 0 means that there is none. */
-static uint64_t context_key(CUcontext context) {
-    unsigned long long id;
-    if (!driver.context_id)
-        return (uintptr_t)(context ? context : current_handle());
-    return DRIVER_OK(context_id, context, &id) ? id + 1 : 0;
-}
-
 static struct cuda_context define_context(struct cuda_call *call, CUcontext context,
                                           CUdevice device) {
     call_mark_slow(&call->base);
@@ -58,8 +44,8 @@ static struct cuda_context define_context(struct cuda_call *call, CUcontext cont
         record_device(device);
     uint32_t id = api_new_id(ID_CONTEXT);
     struct handle_owner owner = {.context = id};
-    struct cuda_context defined = unpack_context(
-        handle_add(HANDLE_CONTEXT, context_key(context), 0, pair(id, (uint32_t)device), owner));
+    struct cuda_context defined = unpack_context(handle_add(
+        HANDLE_CONTEXT, cuda_context_key(context), 0, pair(id, (uint32_t)device), owner));
     if (defined.id == id) {
         cuda_context_forget(context);
         handle_set(HANDLE_CONTEXT_ID, (uintptr_t)context, 0, id, owner);
@@ -68,11 +54,11 @@ static struct cuda_context define_context(struct cuda_call *call, CUcontext cont
 }
 
 static struct cuda_context find_context(struct cuda_call *call, CUcontext context) {
-    uint64_t key = context_key(context);
+    uint64_t key = cuda_context_key(context);
     uint64_t value = handle_get(HANDLE_CONTEXT, key, 0);
     if (value || !key)
         return unpack_context(value);
-    CUcontext current = current_handle();
+    CUcontext current = cuda_context_handle();
     CUdevice device;
     if ((context && context != current) || !DRIVER_OK(context_device, &device))
         device = -1;
@@ -99,7 +85,7 @@ struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
         bool legacy = stream == CU_STREAM_LEGACY;
         enum handle_kind kind = legacy ? HANDLE_LEGACY_STREAM : HANDLE_PER_THREAD_STREAM;
         uint32_t scope = legacy ? 0 : spool_thread_id();
-        uint64_t key = context_key(NULL);
+        uint64_t key = cuda_context_key(NULL);
         value = handle_get(kind, key, scope);
         if (!value && key)
             value = define_stream(call, NULL, kind, key, scope);
@@ -112,14 +98,11 @@ struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
     return (struct cuda_stream){(uint32_t)value, (uint32_t)(value >> 32)};
 }
 
-/* Asking each time costs less than 1% of a launch, and holds for every way to start a capture. */
 bool cuda_work_submitted(struct cuda_call *call, CUstream stream) {
     stream = cuda_stream_explicit(call, stream);
     if (!call->stream.id)
         call->stream = cuda_stream_find(call, stream);
-    CUstreamCaptureStatus status;
-    bool captured = stream != CU_STREAM_LEGACY && DRIVER_OK(stream_is_capturing, stream, &status) &&
-                    status != CU_STREAM_CAPTURE_STATUS_NONE;
+    bool captured = cuda_stream_is_capturing(stream);
     if (captured)
         call->flags |= CALL_CAPTURED;
     return !captured;

@@ -8,6 +8,27 @@ struct cuda_context {
     int32_t device;
 };
 
+static inline CUcontext cuda_context_handle(void) {
+    CUcontext context;
+    return DRIVER_OK(context_current, &context) ? context : NULL;
+}
+
+/* A handle is reused, also after a context has ended in a call that we don't trace. The driver's
+ * own id is not. NULL is the current context, and a key of 0 means that there is none. */
+WARM uint64_t cuda_context_key(CUcontext context) {
+    unsigned long long id;
+    if (__builtin_expect(!driver.context_id, 0))
+        return (uintptr_t)(context ? context : cuda_context_handle());
+    return DRIVER_OK(context_id, context, &id) ? id + 1 : 0;
+}
+
+/* Asking each time costs less than 1% of a launch, and holds for every way to start a capture. */
+WARM bool cuda_stream_is_capturing(CUstream stream) {
+    CUstreamCaptureStatus status;
+    return stream != CU_STREAM_LEGACY && DRIVER_OK(stream_is_capturing, stream, &status) &&
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
 /* The calling thread's context. Its id is 0 if there is none. */
 struct cuda_context cuda_context_current(struct cuda_call *call);
 

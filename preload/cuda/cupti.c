@@ -18,7 +18,8 @@ enum {
     FLUSH_PERIOD_MS = 300,
     EXIT_PATIENCE_MS = 5000,
     INTERRUPTED_PATIENCE_MS = 300,
-    CALLBACK_ID_LIMIT = 2048
+    CALLBACK_ID_LIMIT = 2048,
+    USUAL_DEVICE_BUFFERS = 3,
 };
 
 static const CUpti_ActivityKind activity_kinds[] = {
@@ -76,6 +77,13 @@ static void enable_callbacks(void) {
 static void promise_zeroed_buffers(uint8_t zeroed) {
     size_t bytes = sizeof zeroed;
     cupti.set_attribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &bytes, &zeroed);
+}
+
+/* Each takes 2.5 ms of a context's start, and holds the times of 100,000 kernels. Two are enough
+ * to take turns. */
+static void set_device_buffers_at_start(size_t count) {
+    size_t bytes = sizeof count;
+    cupti.set_attribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE, &bytes, &count);
 }
 
 static struct timespec deadline_in(long ms) {
@@ -145,6 +153,7 @@ static void hand_back(void) {
     cupti.unsubscribe(subscriber);
     cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT);
     promise_zeroed_buffers(0);
+    set_device_buffers_at_start(USUAL_DEVICE_BUFFERS);
 }
 
 static bool is_ours_to_stop(void) {
@@ -188,6 +197,7 @@ static CUptiResult subscribe(void) {
     lookup_redirect("cupti", "libcupti", cupti.library);
     cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
     promise_zeroed_buffers(1);
+    set_device_buffers_at_start(2);
     result = cupti.register_buffers(cupti_buffer_requested, cupti_buffer_completed);
     if (result == CUPTI_SUCCESS)
         result = cupti.enable(activity_kinds[0]);

@@ -15,11 +15,11 @@
     X(context_limit, cuCtxGetLimit, "", 3010)                                                      \
     X(device_attribute, cuDeviceGetAttribute, "", 2000)                                            \
     X(device_name, cuDeviceGetName, "", 2000)                                                      \
-    X(event_create, cuEventCreate, "", 2000) \
-    X(event_query, cuEventQuery, "", 2000) \
-    X(event_record, cuEventRecord, "", 2000) \
-    X(event_time, cuEventElapsedTime, "", 2000) \
-    X(swap_capture_mode, cuThreadExchangeStreamCaptureMode, "", 10010) \
+    X(event_create, cuEventCreate, "", 2000)                                                       \
+    X(event_query, cuEventQuery, "", 2000)                                                         \
+    X(event_record, cuEventRecord, "", 2000)                                                       \
+    X(event_time, cuEventElapsedTime, "", 2000)                                                    \
+    X(swap_capture_mode, cuThreadExchangeStreamCaptureMode, "", 10010)                             \
     X(version, cuDriverGetVersion, "", 2020)                                                       \
     X(function_attribute, cuFuncGetAttribute, "", 2020)                                            \
     X(function_is_loaded, cuFuncIsLoaded, "", 12040)                                               \

@@ -33,7 +33,7 @@ static void *choose_wrapper(const char *family, void *function, int version) {
                 library = lookup_loaded(DRIVER_LIBRARY);
             if (library && is_variant(hook, library, function, by_asking)) {
                 hook_hand_out(hook, function); /* if it is bound already, that is to the same */
-                return hook->handed;
+                return hook_handed(hook);
             }
         }
         if (!known_family)

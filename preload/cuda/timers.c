@@ -3,13 +3,11 @@
 #include "preload/cuda/timers.h"
 
 #include "preload/cuda/contexts.h"
-#include "preload/cuda/handles.h"
+#include "preload/cuda/draws.h"
 
 enum {
     POOLS = 16,
     TIMERS = 256,
-    COUNTERS = 1 << 14,
-    LARGEST_BLOCK = 128,
     READ_AT_A_LAUNCH = 4,
     EVENTS_NS = 2500, /* what a pair reads beyond the kernel between them */
     ERROR_SHARE = 10, /* the host may account for at most one part in this of a reading */
@@ -21,6 +19,7 @@ struct cuda_timer {
     _Atomic uint32_t state;
     uint32_t correlation;
     uint32_t weight;
+    uint32_t symbol;
     uint64_t ticks; /* the start, and then how long an idle device may have waited for the launch */
     CUevent events[2];
 };
@@ -32,23 +31,7 @@ static struct pool {
     struct cuda_timer timers[TIMERS];
 } pools[POOLS];
 
-static _Atomic uint32_t launches[COUNTERS]; /* by symbol */
 static _Atomic uint32_t last_correlation;
-
-/* A kernel's launches fall into blocks, which grow from 2 to 128, and one launch of each is drawn
- * at random. Returns the size of its block if this is the one, and else 0. The very first launch is
- * a block by itself. */
-static uint32_t draw(uint32_t symbol) {
-    uint32_t number =
-        atomic_fetch_add_explicit(&launches[symbol % COUNTERS], 1, memory_order_relaxed);
-    if (number-- == 0)
-        return 1;
-    uint32_t size = number < 16 ? 2 : 1U << (29 - __builtin_clz(number));
-    size = size < LARGEST_BLOCK ? size : LARGEST_BLOCK;
-    uint64_t mixed = handle_hash(spool->origin.ticks + (number & ~(size - 1)), symbol);
-    mixed = handle_hash(mixed ^ mixed >> 15, mixed);
-    return ((mixed ^ number) & (size - 1)) == 0 ? size : 0;
-}
 
 static struct pool *pool_of(uint32_t context, bool may_claim) {
     for (struct pool *pool = pools; context && pool < pools + POOLS; pool++)
@@ -82,6 +65,7 @@ static void write_sample(const struct cuda_timer *timer, float ms) {
         .duration_ns = is_short ? -1 : (int64_t)(ns - EVENTS_NS - idle_ns / 2),
         .weight = timer->weight,
     };
+    draws_note_length(timer->symbol, !is_short);
     if (is_short || idle_ns * ERROR_SHARE <= ns)
         spool_write(&record, sizeof record, false);
 }
@@ -127,18 +111,17 @@ static struct cuda_timer *take_free(struct pool *pool) {
 }
 
 /* An event recorded under capture would become part of the program's graph. */
-static bool may_time(struct cuda_call *call, CUstream stream) {
+static bool may_time(struct cuda_call *call, uint32_t context) {
     CUstreamCaptureStatus status;
-    return driver.event_time && cuda_context_current(call).id == call->stream.context &&
-           DRIVER_OK(stream_is_capturing, stream, &status) &&
+    return driver.event_time && cuda_context_current(call).id == context &&
+           DRIVER_OK(stream_is_capturing, call->stream_handle, &status) &&
            status == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-void cuda_timer_start(struct cuda_call *call) {
-    uint32_t weight = draw(call->symbol.id);
-    CUstream stream = cuda_stream_explicit(call, call->stream_handle);
-    struct pool *pool =
-        weight && may_time(call, stream) ? pool_of(call->stream.context, true) : NULL;
+void cuda_timer_start(struct cuda_call *call, uint32_t symbol, uint32_t context) {
+    uint32_t weight = draws_take(symbol);
+    CUstream stream = call->stream_handle;
+    struct pool *pool = may_time(call, context) ? pool_of(context, true) : NULL;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     if (!pool || !swap_capture_mode(&mode))
         return;
@@ -148,6 +131,7 @@ void cuda_timer_start(struct cuda_call *call) {
     if (!timer)
         return;
     timer->weight = weight;
+    timer->symbol = symbol;
     timer->ticks = clock_now();
     if (timer->events[0] && timer->events[1] && DRIVER_OK(event_record, timer->events[0], stream))
         call->timer = timer;
@@ -168,8 +152,7 @@ static bool is_queued(const struct cuda_timer *timer) {
 uint32_t cuda_timer_stop(struct cuda_call *call, CUresult result) {
     struct cuda_timer *timer = call->timer;
     if (result != CUDA_SUCCESS || call->flags & CALL_CAPTURED ||
-        !DRIVER_OK(event_record, timer->events[1],
-                   cuda_stream_explicit(call, call->stream_handle))) {
+        !DRIVER_OK(event_record, timer->events[1], call->stream_handle)) {
         timer->state = TIMER_FREE;
         return 0;
     }

@@ -3,9 +3,9 @@
 
 #include "preload/cuda/call.h"
 
-/* Just before a launch of a known symbol, and just after it. The second returns the correlation
+/* Just before a launch that has been drawn, and just after it. The second returns the correlation
  * that the launch's sample will have, or 0. */
-void cuda_timer_start(struct cuda_call *call);
+void cuda_timer_start(struct cuda_call *call, uint32_t symbol, uint32_t context);
 uint32_t cuda_timer_stop(struct cuda_call *call, CUresult result);
 
 /* Once the launch has its record, as the sample must come later. Only if it got a correlation. */

@@ -24,8 +24,13 @@ PEER, CUPTI, TORCH = "Nsight Systems", "CUPTI alone", "torch.profiler"
 
 class Rounds:
     def __init__(self, watchers: dict[str, Watcher], command: list[str], rounds: int, turns: int):
+        """A first round, which is not counted, brings the program's files into memory."""
         self.names = list(watchers)
+        play({"bare": watchers["bare"]}, command, 0)
         self.rounds = [play(watchers, command, turns) for _ in range(rounds)]
+
+    def having(self, name: str, key: str) -> list[dict[str, dict[str, float]]]:
+        return [each for each in self.rounds if key in each.get(name, {})]
 
     def ratio(
         self, what: str, name: str, to: str, key: str, most: float, added: bool = False
@@ -34,18 +39,17 @@ class Rounds:
         if name not in self.names or to not in self.names:
             skipped(what, to)
             return
-        bases = [each["bare"][key] if added else 0 for each in self.rounds]
-        ratios = [
-            (each[name][key] - base) / (each[to][key] - base)
-            for each, base in zip(self.rounds, bases)
-        ]
+        ratios = []
+        for each in self.having(to, key):
+            base = each["bare"][key] if added else 0
+            ratios.append((each[name][key] - base) / (each[to][key] - base))
         row(what, ratios, most)
 
     def print_times(self, columns: dict[str, tuple[str, float]]) -> None:
         print(f"\n| watcher | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
         for name in self.names:
             cells = [
-                spread([each[name][key] / unit for each in self.rounds])
+                spread([each[name][key] / unit for each in self.having(name, key)])
                 for key, unit in columns.values()
             ]
             print(f"| {name} | {' | '.join(cells)} |")
@@ -64,7 +68,11 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     watchers = watchers_for(build)
     if (programs / "bare_cupti.so").exists():
         watchers[CUPTI] = Watcher(settings={"CUDA_INJECTION64_PATH": programs / "bare_cupti.so"})
-    loop = Rounds(watchers, [str(programs / "launch_turns")], rounds, 20)
+    command = [str(programs / "launch_turns")]
+    loop = Rounds(watchers, command, rounds, 20)
+    # A start gives one figure, and a noisy one, so those that are quick to start do so more often.
+    watchers.pop(PEER, None)
+    loop.rounds += [play(watchers, command, 0) for _ in range(rounds * 2)]
     loop.ratio("launch-bound loop, `off`, against bare", "off", "bare", "warm", 1.03)
     loop.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.05)
     loop.ratio(f"what `full` adds, against {PEER}", "full", PEER, "warm", 0.8, added=True)

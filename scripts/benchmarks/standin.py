@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sqlite3
 import statistics
@@ -19,13 +20,20 @@ MILLION = 1_000_000
 GROUP_BY = "select kernel, count(*), avg(gpu_ns) from launches group by kernel"
 
 
-def collector_peak_mib(trace: Path) -> float:
+def peak_mib(pid: int | str) -> float:
+    """The kernel's own peak misses pages that were given back, so this is also asked for often."""
+    with suppress(OSError):
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        return int(peak[1]) / 1024 if peak else 0
+    return 0
+
+
+def find_collector(trace: Path) -> str:
     for path in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
             if path.read_bytes().endswith(f"collect\0{trace}\0".encode()):
-                peak = re.search(r"VmHWM:\s*(\d+)", path.with_name("status").read_text())
-                return int(peak[1]) / 1024 if peak else 0
-    return 0
+                return path.parent.name
+    return ""
 
 
 def loop(
@@ -33,23 +41,26 @@ def loop(
 ) -> dict[str, float]:
     """Runs standin_loop, bare if `mode` is empty, and adds what its trace and collector show."""
     settings = {"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode, "ACCSPY_OUTPUT": trace}
+    libraries = [str(build / "tests/standin"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
     trace.unlink(missing_ok=True)
     process = subprocess.Popen(
         [build / "tests/standin/standin_loop", *map(str, counts)],
         env=environment(
-            LD_LIBRARY_PATH=build / "tests/standin", ACCSPY_QUIET=1, **(settings if mode else {})
+            LD_LIBRARY_PATH=":".join(libraries), ACCSPY_QUIET=1, **(settings if mode else {})
         ),
         stdout=subprocess.PIPE,
     )
-    peak = 0.0
+    collector, peak, own_peak = "", 0.0, 0.0
     while watch and process.poll() is None:
-        peak = max(peak, collector_peak_mib(trace))
-        time.sleep(0.02)
+        collector = collector or find_collector(trace)
+        peak, own_peak = max(peak, peak_mib(collector)), max(own_peak, peak_mib(process.pid))
+        time.sleep(0.01)
     output, _ = process.communicate()
     if process.returncode:
         sys.exit(f"standin_loop exited with {process.returncode}")
     result: dict[str, float] = json.loads(output)
     result.update(collector_mib=peak, exit_s=time.monotonic() - result["end_s"])
+    result["peak_mib"] = own_peak
     if mode:
         column = "gpu_ns" if mode == "full" else "host_ns"
         with closing(sqlite3.connect(trace)) as db:
@@ -83,7 +94,7 @@ def launch_rows(build: Path, trace: Path, rounds: int) -> None:
 
 
 def long_run_rows(build: Path, trace: Path, rounds: int) -> None:
-    bare = loop(build, trace, "", 1, MILLION)["peak_mib"]
+    bare = loop(build, trace, "", 1, MILLION, watch=True)["peak_mib"]
     bursts = [loop(build, trace, "full", 1, MILLION, watch=True) for _ in range(rounds)]
     speed = 1 / statistics.median(run["seconds"] for run in bursts)
     row(

@@ -5,7 +5,6 @@
 #include "tests/e2e/programs/common.h"
 
 #include <pthread.h>
-#include <sys/resource.h>
 
 enum { BURST = 1000, THREADS_MAX = 64, CLOCK_PAIRS = 1000000 };
 
@@ -54,11 +53,8 @@ int main(int count, char **arguments) {
     for (long i = 1; i < threads; i++)
         CHECK(pthread_join(others[i], NULL));
     int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("{\"launch_ns\": %.2f, \"clock_pair_ns\": %.2f, \"seconds\": %.4f, \"end_s\": %.4f, "
-           "\"peak_mib\": %.1f}\n",
+    printf("{\"launch_ns\": %.2f, \"clock_pair_ns\": %.2f, \"seconds\": %.4f, \"end_s\": %.4f}\n",
            (double)spent_ns / (double)threads / (double)(launches - 3L * BURST), pair_ns,
-           (double)(end_ns - start_ns) / 1e9, (double)end_ns / 1e9, (double)usage.ru_maxrss / 1024);
+           (double)(end_ns - start_ns) / 1e9, (double)end_ns / 1e9);
     return 0;
 }

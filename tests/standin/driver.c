@@ -270,7 +270,8 @@ ENTRY(cuStreamGetId, , 12000, (CUstream stream, unsigned long long *id),
 ENTRY(cuStreamIsCapturing, , 10000, (CUstream stream, CUstreamCaptureStatus *status),
       (*status = capture_status(standin_stream(stream)), CUDA_SUCCESS))
 ENTRY(cuStreamBeginCapture, _v2, 10010, (CUstream stream, CUstreamCaptureMode mode),
-      ((standin_capturing = standin_stream(stream))->capture = calloc(1, sizeof(struct CUgraph_st)), CUDA_SUCCESS))
+      ((standin_capturing = standin_stream(stream))->capture = calloc(1, sizeof(struct CUgraph_st)),
+       CUDA_SUCCESS))
 ENTRY(cuStreamEndCapture, , 10000, (CUstream stream, CUgraph *graph),
       end_capture(standin_stream(stream), graph))
 

@@ -13,7 +13,7 @@ constexpr size_t WORDS = 1 << 26;
 
 // Only to size the work: what a launch and a step of each kind take.
 constexpr double EMPTY_US = 1.3;
-constexpr double STEP_US[] = {0.0082, 0.19};
+constexpr double STEP_US[] = {0.0082, 0.148};
 constexpr long long EMPTY_CYCLES = 1800;
 
 template <int NUMBER> __global__ void work(float *sums, const float *words, int steps, int slow) {

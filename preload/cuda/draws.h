@@ -1,0 +1,30 @@
+/* Which launches of each kernel are timed. They fall into blocks, and one of each is drawn at
+ * random and stands for all of it. A block's size is set before it begins, so the sample is
+ * unbiased whatever the sizes are.
+ *
+ * Threads share a kernel's state without a lock. A race only skips a draw or makes one more. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { DRAWN_KERNELS = 1 << 14 };
+
+extern _Atomic uint16_t draws_launches_to_pass[DRAWN_KERNELS];
+
+/* Whether this launch is drawn. If so, draws_take has to follow. */
+static inline bool draws_is_due(uint32_t symbol) {
+    _Atomic uint16_t *to_pass = &draws_launches_to_pass[symbol % DRAWN_KERNELS];
+    uint16_t left = atomic_load_explicit(to_pass, memory_order_relaxed);
+    if (__builtin_expect(left == 0, 0))
+        return true;
+    atomic_store_explicit(to_pass, left - 1, memory_order_relaxed);
+    return false;
+}
+
+/* Returns how many launches this one stands for. The very first is a block by itself. */
+uint32_t draws_take(uint32_t symbol);
+
+/* Beside a long kernel a sample costs next to nothing, so its blocks stay small. */
+void draws_note_length(uint32_t symbol, bool is_long);
