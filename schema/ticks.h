@@ -11,7 +11,7 @@ static inline int64_t clock_read_ns(clockid_t clock) {
     return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static inline uint64_t ticks_read(bool tsc) {
+__attribute__((always_inline)) static inline uint64_t ticks_read(bool tsc) {
 #ifdef __x86_64__
     if (__builtin_expect(tsc, 1))
         return __builtin_ia32_rdtsc();

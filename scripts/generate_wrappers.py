@@ -42,7 +42,7 @@ def status_of(call: Call) -> str:
 def write_body(call: Call) -> str:
     api, clauses, is_void = call.library.api, call.clauses, call.result_type == "void"
     leading = (f"real_{call.symbol} *real", "uint32_t id", "bool per_thread")
-    storage = "WARM" if "cuda_launch_begin" in clauses.get("before", "") else "static"
+    storage = "__attribute__((noinline)) static" if "warm" in clauses else "static"
     lines = [
         f"typedef {call.result_type} real_{call.symbol}({call.parameters()});",
         f"{storage} {call.result_type} body_{call.symbol}({call.parameters(*leading)}) {{",
@@ -69,6 +69,21 @@ def write_body(call: Call) -> str:
     return "\n".join([*lines, "}"])
 
 
+def write_warm(call: Call, index: int, per_thread: bool) -> str:
+    """What a launch's wrapper tries before its body."""
+    if "warm" not in call.clauses:
+        return ""
+    arguments = f"{call.clauses['warm']}, {str(per_thread).lower()}"
+    return f"""const struct recent_launch *recent = cuda_recent_begin({arguments});
+    if (recent) {{
+        uint64_t start_ticks = cuda_recent_now(recent);
+        CUresult result = real({call.arguments()});
+        cuda_recent_end(recent, {index + 1}, result, start_ticks);
+        return result;
+    }}
+    """
+
+
 def write_absent(call: Call) -> str:
     """What an exported wrapper does if no library has the function."""
     absent = call.library.absent_result
@@ -84,6 +99,7 @@ def write_wrappers(hook: Hook, index: int) -> str:
     exported = f"{call.result_type} exported_{hook.name}({call.parameters()})"
     arguments = call.arguments("real", str(index + 1), str(hook.per_thread).lower())
     forward = giving(call, f"body_{call.symbol}({arguments})")
+    forward = write_warm(call, index, hook.per_thread) + forward
     return f"""\
 static {exported} {{
     real_{call.symbol} *real = hook_next({index}, __builtin_return_address(0));

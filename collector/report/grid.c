@@ -51,8 +51,10 @@ void grid_add_note(struct grid *grid, const char *note) {
 void grid_add_paragraph(struct grid *grid, size_t indent, const char *text) {
     size_t room = TEXT_COLUMNS - grid->indent - indent;
     while (*text) {
-        const char *space = strlen(text) > room ? memrchr(text, ' ', room + 1) : NULL;
-        size_t length = space && space > text ? (size_t)(space - text) : strlen(text);
+        const char *space = strlen(text) > room ? text + room : text;
+        while (space > text && *space != ' ')
+            space--;
+        size_t length = space > text ? (size_t)(space - text) : strlen(text);
         char *line = string_format("%*s%.*s", (int)indent, "", (int)length, text);
         grid_add_note(grid, line);
         free(line);

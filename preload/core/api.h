@@ -16,7 +16,7 @@ struct api {
 bool api_attach(struct api *api);
 
 /* False if a call is to go straight through. */
-WARM bool api_is_traced(struct api *api) {
+static inline bool api_is_traced(struct api *api) {
     if (thread.inside)
         return false;
     return __builtin_expect(once_is_done(&api->attached) && session_is_recording(), 1) ||

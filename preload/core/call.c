@@ -28,19 +28,10 @@ struct record_phase *call_add_phase(struct call *call, enum phase_kind kind) {
     return add_phase(call, kind, call->start_ticks, call->end_ticks);
 }
 
-/* Its stack would cost more than it did, and the load before it or the launch after it has one. */
-static bool is_quick_lookup(const struct call *call) {
-    return call->phase_count == 1 && call->phases[0].kind == PHASE_FUNCTION_LOOKUP &&
-           (call->end_ticks - call->start_ticks) * 50 < clock_ticks_per_ms &&
-           config.stacks != STACKS_ALL;
-}
-
 void call_write_slow(struct call *call, struct record_op *op, size_t bytes) {
     call_mark_slow(call);
     struct captured_stack stack;
-    stack.count = 0;
-    if (!is_quick_lookup(call))
-        stacks_capture(&stack);
+    stacks_capture(&stack);
 
     uint64_t now = clock_now();
     op->start_ticks = call->phase_count ? call->phases[0].start_ticks : call->start_ticks;

@@ -23,7 +23,7 @@ struct call {
     struct record_phase phases[CALL_PHASES_MAX];
 };
 
-WARM void call_enter(struct call *call, uint32_t id) {
+static inline void call_enter(struct call *call, uint32_t id) {
     thread.inside = true;
     call->id = id;
     call->saved_errno = errno;
@@ -32,13 +32,13 @@ WARM void call_enter(struct call *call, uint32_t id) {
     call->phase_count = 0;
 }
 
-WARM void call_start(struct call *call) {
+static inline void call_start(struct call *call) {
     errno = call->saved_errno;
     thread.correlation = 0;
     call->start_ticks = clock_now();
 }
 
-WARM void call_stop(struct call *call) {
+static inline void call_stop(struct call *call) {
     call->end_ticks = clock_now();
     call->saved_errno = errno;
 }
@@ -50,7 +50,7 @@ static inline void call_mark_slow(struct call *call) {
 
 /* A thread's 2nd, 8th, 32nd and so on up to its 2,048th launch get a stack. If those come from
  * another line than the first did, that was a warm-up. */
-static inline bool call_is_due_a_stack(void) {
+WARM bool call_is_due_a_stack(void) {
     uint64_t count = thread.launches + 1;
     return __builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa &&
            config.stacks != STACKS_OFF;
@@ -72,7 +72,7 @@ struct record_phase *call_add_phase(struct call *call, enum phase_kind kind);
 void call_write_slow(struct call *call, struct record_op *op, size_t bytes);
 
 /* A call of a millisecond gets a stack too. */
-WARM bool call_needs_detail(const struct call *call) {
+static inline bool call_needs_detail(const struct call *call) {
     return __builtin_expect(call->slow_ticks || config.stacks == STACKS_ALL ||
                                 (call->end_ticks - call->start_ticks >= clock_ticks_per_ms &&
                                  config.stacks == STACKS_COLD),
@@ -96,7 +96,7 @@ static inline void call_write(struct call *call, struct record_op *op, size_t by
 
 void call_write_overhead(const struct call *call);
 
-WARM void call_leave(struct call *call) {
+static inline void call_leave(struct call *call) {
     if (__builtin_expect(call->slow_ticks != 0, 0))
         call_write_overhead(call);
     errno = call->saved_errno;

@@ -14,7 +14,7 @@ void clock_mark_origin(void);
 /* Picks the TSC if the kernel trusts it, and returns the origin in the ticks that were picked. */
 struct clock_anchor clock_choose(void);
 
-WARM uint64_t clock_now(void) {
+static inline uint64_t clock_now(void) {
     return ticks_read(clock_is_tsc);
 }
 

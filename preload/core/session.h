@@ -7,7 +7,7 @@
 extern struct config config;
 extern _Atomic bool session_recording;
 
-WARM bool session_is_recording(void) {
+static inline bool session_is_recording(void) {
     return atomic_load_explicit(&session_recording, memory_order_acquire) && *spool_is_mapped;
 }
 

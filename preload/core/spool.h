@@ -87,12 +87,9 @@ static inline struct spool_place spool_write_launch(struct record_launch *launch
         thread.chunk ? (uint32_t)((size_t)(thread.cursor - thread.base) - sizeof *launch) / 8 : 0};
 }
 
-/* NULL unless a record_repeat of it can be written now. */
-WARM const struct record_launch *spool_repeatable(struct spool_place place) {
+WARM bool spool_can_repeat(struct spool_place place) {
     return place.word && place.chunks_left == thread.chunks_left &&
-                   thread.room >= sizeof(struct record_repeat)
-               ? (const void *)(thread.base + (size_t)place.word * 8)
-               : NULL;
+           thread.room >= sizeof(struct record_repeat) && *spool_is_mapped;
 }
 
 WARM void spool_write_repeat(struct spool_place place, uint64_t end_ticks, uint64_t duration_ticks,
@@ -102,6 +99,7 @@ WARM void spool_write_repeat(struct spool_place place, uint64_t end_ticks, uint6
         {RECORD_REPEAT, (uint8_t)duration_ticks, (uint16_t)(bytes / 8),
          (uint32_t)(duration_ticks >> 8 << REPEAT_WORD_BITS) | place.word, end_ticks},
         correlation};
+    __builtin_prefetch(thread.cursor + 128, 1);
     spool_publish(bytes);
 }
 

@@ -33,7 +33,7 @@ struct cuda_call {
     CUfunction function;
     CUstream stream_handle;
     struct cuda_timer *timer;
-    struct recent_launch *recent; /* if it is like that one */
+    uint64_t changes;
     size_t stack_bytes;
     long faults; /* negative if they are not being counted */
     int64_t system_ns;
@@ -42,7 +42,7 @@ struct cuda_call {
 extern struct api cuda_api;
 
 /* False if the call is to go straight through. */
-WARM bool cuda_enter(struct cuda_call *call, uint32_t id, bool per_thread) {
+static inline bool cuda_enter(struct cuda_call *call, uint32_t id, bool per_thread) {
     if (!api_is_traced(&cuda_api))
         return false;
     call_enter(&call->base, id);
@@ -57,7 +57,7 @@ WARM bool cuda_enter(struct cuda_call *call, uint32_t id, bool per_thread) {
 
 void cuda_write_plain(struct cuda_call *call, CUresult result);
 
-WARM void cuda_leave(struct cuda_call *call, CUresult result, bool quiet) {
+static inline void cuda_leave(struct cuda_call *call, CUresult result, bool quiet) {
     if (!call->base.written && (!quiet || call->base.phase_count))
         cuda_write_plain(call, result);
     call_leave(&call->base);

@@ -79,7 +79,7 @@ static uint64_t define_stream(struct cuda_call *call, CUcontext handle, enum han
 }
 
 struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
-    stream = cuda_stream_explicit(call, stream);
+    stream = cuda_stream_explicit(call->per_thread, stream);
     uint64_t value;
     if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
         bool legacy = stream == CU_STREAM_LEGACY;
@@ -99,7 +99,7 @@ struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
 }
 
 bool cuda_work_submitted(struct cuda_call *call, CUstream stream) {
-    stream = cuda_stream_explicit(call, stream);
+    stream = cuda_stream_explicit(call->per_thread, stream);
     if (!call->stream.id)
         call->stream = cuda_stream_find(call, stream);
     bool captured = cuda_stream_is_capturing(stream);

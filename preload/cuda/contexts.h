@@ -32,8 +32,8 @@ WARM bool cuda_stream_is_capturing(CUstream stream) {
 /* The calling thread's context. Its id is 0 if there is none. */
 struct cuda_context cuda_context_current(struct cuda_call *call);
 
-static inline CUstream cuda_stream_explicit(const struct cuda_call *call, CUstream stream) {
-    return stream ? stream : call->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+WARM CUstream cuda_stream_explicit(bool per_thread, CUstream stream) {
+    return stream ? stream : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
 /* A stream that the driver will accept or has accepted. Its id is 0 if it has no context. */

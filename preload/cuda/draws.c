@@ -1,6 +1,5 @@
 #include "preload/cuda/draws.h"
 
-#include "preload/core/clock.h"
 #include "preload/core/handle_map.h"
 
 /* A block is a quarter as long as all before it, within these. */

@@ -5,6 +5,8 @@
  * Threads share a kernel's state without a lock. A race only skips a draw or makes one more. */
 #pragma once
 
+#include "preload/core/clock.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -13,8 +15,8 @@ enum { DRAWN_KERNELS = 1 << 14 };
 
 extern _Atomic uint16_t draws_launches_to_pass[DRAWN_KERNELS];
 
-/* Whether this launch is drawn. If so, draws_take has to follow. */
-static inline bool draws_is_due(uint32_t symbol) {
+/* Whether this launch is drawn. If so, every launch is until draws_take is called. */
+WARM bool draws_is_due(uint32_t symbol) {
     _Atomic uint16_t *to_pass = &draws_launches_to_pass[symbol % DRAWN_KERNELS];
     uint16_t left = atomic_load_explicit(to_pass, memory_order_relaxed);
     if (__builtin_expect(left == 0, 0))

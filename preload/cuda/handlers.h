@@ -11,6 +11,7 @@
 #include "preload/cuda/local_memory.h"
 #include "preload/cuda/modules.h"
 #include "preload/cuda/proc_address.h"
+#include "preload/cuda/recent.h"
 #include "preload/cuda/timers.h"
 #include "preload/host/compilers.h"
 

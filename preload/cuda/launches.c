@@ -2,40 +2,36 @@
 
 #include "preload/cuda/functions.h"
 #include "preload/cuda/local_memory.h"
+#include "preload/cuda/recent.h"
+#include "preload/cuda/timers.h"
 
 _Thread_local struct recent_launch cuda_recent_launches[1 << RECENT_LAUNCH_BITS];
 
-static void remember(struct cuda_call *call, uint64_t changes) {
-    CUstream stream = call->stream_handle;
-    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    call->recent = cuda_recent_launch(call->function, stream);
-    *call->recent = (struct recent_launch){call->function,
-                                           stream,
-                                           changes,
-                                           is_default ? cuda_context_key(NULL) : 0,
-                                           .symbol = call->symbol.id,
-                                           .ids = call->stream};
-}
-
 /* A CUkernel runs in its stream's context, which need not be the current one. */
-void cuda_launch_look_up(struct cuda_call *call) {
-    uint64_t changes = cuda_handles.changes;
-    call->recent = NULL;
+static void look_up(struct cuda_call *call, CUfunction function, CUstream stream) {
+    call->changes = cuda_handles.changes;
+    call->function = function;
+    call->stream_handle = cuda_stream_explicit(call->per_thread, stream);
     call->state = 0;
     call->stack_bytes = 0;
-    call->symbol = cuda_symbol_find(call, call->function);
+    call->timer = NULL;
+    call->symbol = cuda_symbol_find(call, function);
     if (!call->symbol.known)
         return;
-    call->stream = cuda_stream_find(call, call->stream_handle);
+    call->stream = cuda_stream_find(call, stream);
     call->state = cuda_symbol_state(call->symbol, call->stream.context);
+}
+
+void cuda_launch_begin(struct cuda_call *call, CUfunction function, CUstream stream) {
+    look_up(call, function, stream);
+    if (!call->symbol.known)
+        return;
     if (!call->state)
-        cuda_function_load_early(call, call->function, call->symbol, call->stream.context);
+        cuda_function_load_early(call, function, call->symbol, call->stream.context);
     if (!(call->state & SYMBOL_LAUNCHED))
         cuda_stack_note(call);
-    else if (call->stream.id)
-        remember(call, changes);
     if (config.gpu == GPU_SAMPLED && draws_is_due(call->symbol.id))
-        cuda_timer_start(call, call->symbol.id, call->stream.context);
+        cuda_timer_start(call);
 }
 
 static void note_first_launch(struct cuda_call *call) {
@@ -44,33 +40,44 @@ static void note_first_launch(struct cuda_call *call) {
     cuda_symbol_advance(call->symbol, call->stream.context, SYMBOL_LOADED | SYMBOL_LAUNCHED);
 }
 
-static void write_launch(struct cuda_call *call, CUresult result,
-                         const struct launch_shape *shape) {
+static void write_and_remember(struct cuda_call *call, struct record_launch *record) {
+    CUstream stream = call->stream_handle;
+    bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+    bool slow_gets_stack = config.stacks == STACKS_COLD && clock_ticks_per_ms < REPEAT_TICKS_MAX;
+    call_stamp(&call->base, &record->op);
+    *cuda_recent_slot(call->function, stream, record->shape.grid[0]) = (struct recent_launch){
+        .function = call->function,
+        .stream = stream,
+        .changes = call->changes,
+        .context_key = is_default ? cuda_context_key(NULL) : 0,
+        .place = spool_write_launch(record),
+        .shape = record->shape,
+        .most_ticks = slow_gets_stack ? (uint32_t)clock_ticks_per_ms : REPEAT_TICKS_MAX,
+        .symbol = call->symbol.id,
+        .is_sampled = config.gpu == GPU_SAMPLED,
+        .clock_is_tsc = clock_is_tsc,
+    };
+}
+
+static void write_launch(struct cuda_call *call, CUresult result, struct launch_shape shape) {
     struct record_launch record = {
         .op.head = {.type = RECORD_LAUNCH,
                     .flags = call->base.phase_count ? LAUNCH_COLD : 0,
                     .id = call->symbol.id},
         .op.correlation = result == CUDA_SUCCESS ? thread.correlation : 0,
         .op.stream = call->stream.id,
-        .shape = *shape,
+        .shape = shape,
         .result = (int32_t)result,
     };
-    if (call->recent && result == CUDA_SUCCESS && !call_needs_detail(&call->base)) {
-        call_stamp(&call->base, &record.op);
-        call->recent->place = spool_write_launch(&record);
-    } else {
+    if (result == CUDA_SUCCESS && call->stream.id && !call_needs_detail(&call->base))
+        write_and_remember(call, &record);
+    else
         call_write(&call->base, &record.op, sizeof record);
-    }
     if (call->timer && record.op.correlation)
         cuda_timer_release(call);
 }
 
-void cuda_launch_write(struct cuda_call *call, CUresult result, const struct launch_shape *shape) {
-    if (call->recent) {
-        call->symbol = (struct cuda_symbol){call->recent->symbol, .known = true};
-        call->stream = call->recent->ids;
-        call->state = SYMBOL_LAUNCHED;
-    }
+void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_shape shape) {
     bool will_run = result == CUDA_SUCCESS && cuda_work_submitted(call, call->stream_handle);
     if (call->timer)
         thread.correlation = cuda_timer_stop(call, result);
@@ -84,4 +91,17 @@ void cuda_launch_write(struct cuda_call *call, CUresult result, const struct lau
         call_count_launch(&call->base);
     if (will_run || result != CUDA_SUCCESS)
         write_launch(call, result, shape);
+}
+
+void cuda_recent_end_in_full(const struct recent_launch *recent, uint32_t id, CUresult result,
+                             uint64_t start_ticks, uint64_t end_ticks) {
+    struct cuda_call call;
+    thread.inside = false;
+    if (!cuda_enter(&call, id, recent->stream == CU_STREAM_PER_THREAD))
+        return;
+    call.base.start_ticks = start_ticks;
+    call.base.end_ticks = end_ticks;
+    look_up(&call, recent->function, recent->stream);
+    cuda_launch_done(&call, result, recent->shape);
+    cuda_leave(&call, result, false);
 }

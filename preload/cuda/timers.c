@@ -111,17 +111,17 @@ static struct cuda_timer *take_free(struct pool *pool) {
 }
 
 /* An event recorded under capture would become part of the program's graph. */
-static bool may_time(struct cuda_call *call, uint32_t context) {
+static bool may_time(struct cuda_call *call) {
     CUstreamCaptureStatus status;
-    return driver.event_time && cuda_context_current(call).id == context &&
+    return driver.event_time && cuda_context_current(call).id == call->stream.context &&
            DRIVER_OK(stream_is_capturing, call->stream_handle, &status) &&
            status == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-void cuda_timer_start(struct cuda_call *call, uint32_t symbol, uint32_t context) {
-    uint32_t weight = draws_take(symbol);
+void cuda_timer_start(struct cuda_call *call) {
+    uint32_t weight = draws_take(call->symbol.id);
     CUstream stream = call->stream_handle;
-    struct pool *pool = may_time(call, context) ? pool_of(context, true) : NULL;
+    struct pool *pool = may_time(call) ? pool_of(call->stream.context, true) : NULL;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     if (!pool || !swap_capture_mode(&mode))
         return;
@@ -131,7 +131,7 @@ void cuda_timer_start(struct cuda_call *call, uint32_t symbol, uint32_t context)
     if (!timer)
         return;
     timer->weight = weight;
-    timer->symbol = symbol;
+    timer->symbol = call->symbol.id;
     timer->ticks = clock_now();
     if (timer->events[0] && timer->events[1] && DRIVER_OK(event_record, timer->events[0], stream))
         call->timer = timer;

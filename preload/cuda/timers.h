@@ -5,7 +5,7 @@
 
 /* Just before a launch that has been drawn, and just after it. The second returns the correlation
  * that the launch's sample will have, or 0. */
-void cuda_timer_start(struct cuda_call *call, uint32_t symbol, uint32_t context);
+void cuda_timer_start(struct cuda_call *call);
 uint32_t cuda_timer_stop(struct cuda_call *call, CUresult result);
 
 /* Once the launch has its record, as the sample must come later. Only if it got a correlation. */

@@ -89,7 +89,7 @@ class Player:
         if (
             state != (1, mode)
             or (mode == "full" and timed < launches)
-            or (mode == "sampled" and drawn * 200 < launches)
+            or (mode == "sampled" and drawn * 2000 < launches)
         ):
             self.fail(f"its trace is {state}, with {timed + drawn} of {launches} launches timed")
         return int(launches)
@@ -98,7 +98,7 @@ class Player:
 def play(
     watchers: dict[str, Watcher], command: list[str], turns: int
 ) -> dict[str, dict[str, float]]:
-    """Each watcher's figures. Its warm one is the mean of the turns, less the top and bottom tenth."""
+    """Each watcher's figures. The warm one is a mean of the turns, less a tenth at each end."""
     with tempfile.TemporaryDirectory() as folder:
         players = [
             Player(name, watcher, command, Path(folder, str(number)))

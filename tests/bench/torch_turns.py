@@ -1,4 +1,4 @@
-"""usage: torch_turns.py ORDERS ANSWERS [profiled]. launch_turns, for a launch-bound training step."""
+"""usage: torch_turns.py ORDERS ANSWERS [profiled]. As launch_turns, with a training step."""
 
 import json
 import os

@@ -1,5 +1,7 @@
 """Each device time goes to the launch or copy that it belongs to. standin.h has their values."""
 
+import os
+import signal
 import statistics
 
 import pytest
@@ -176,3 +178,53 @@ def test_a_node_that_is_reported_late_can_still_be_the_first_launch(here):
     assert trace.tuples("select first_gpu_ns, warm_gpu_ns, grid_x from kernels") == [
         (50032, 2032, 50)
     ]
+
+
+@pytest.mark.parametrize("mode", ["full", "off"])
+def test_a_launch_that_repeats_another_keeps_all_that_is_its_own(here, mode):
+    """Shapes, streams and contexts alternate, over several chunks, and some launches fail."""
+    script = """
+        contexts = [start(1), start(0)]; library = load()
+        kernels = [find(library, "a"), find(library, "b")]; stream = make("cuStreamCreate", 0)
+        for n in range(30_000):
+            if n % 1000 == 0: call("cuCtxSetCurrent", contexts[n // 1000 % 2])
+            if n % 7001 == 7000:
+                call("cuCtxSetCurrent", None); assert try_launch(kernels[0], 1, 32)
+                call("cuCtxSetCurrent", contexts[n // 1000 % 2])
+            launch(kernels[n // 50 % 2], 1 + n % 3, 32 + n // 9 % 2, stream if n % 5 == 4 else None)
+    """
+    trace = here.script(script, ACCSPY_GPU=mode)
+    rows = trace.tuples(
+        "select kernel, grid_x, block_x, device, gpu_ns from launches where result = 0"
+        " order by start_ns"
+    )
+    assert rows == [
+        (
+            "ab"[n // 50 % 2],
+            grid := 1 + n % 3,
+            block := 32 + n // 9 % 2,
+            0 if n % 5 == 4 else 1 - n // 1000 % 2,
+            grid * 1000 + block if mode == "full" else None,
+        )
+        for n in range(30_000)
+    ]
+    assert trace.value("select count(*) from launches where result != 0") == 4
+
+
+def test_a_million_launches_wait_in_the_spool_for_a_stopped_collector(here):
+    script = """
+        import sys
+        start(); kernel = find(load(), "k"); print(flush=True); sys.stdin.readline()
+        launch(kernel, times=1_000_000); print(flush=True); sys.stdin.readline()
+    """
+    with here.start(*here.python(script), ACCSPY_OUTPUT="t.sqlite") as program:
+        program.stdout.readline()
+        collector = here.collector()
+        os.kill(collector, signal.SIGSTOP)
+        print(file=program.stdin, flush=True)
+        program.stdout.readline()
+        os.kill(collector, signal.SIGCONT)
+    assert here.live().tuples("select count(host_ns), count(gpu_ns) from launches") == [
+        (1_000_000, 1_000_000)
+    ]
+    assert here.live().tuples("select complete, lost_records from processes") == [(1, 0)]

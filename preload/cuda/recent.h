@@ -1,0 +1,80 @@
+/* A launch that is like a recent one of its thread needs no lookup, and leaves a repeat.
+ *
+ * The driver pushes our data out of the nearest cache on every call, so what costs here is each
+ * line that is touched. Hence an entry has its own copy of the settings. */
+#pragma once
+
+#include "preload/cuda/contexts.h"
+#include "preload/cuda/draws.h"
+#include "preload/cuda/handles.h"
+
+enum { RECENT_LAUNCH_BITS = 5 };
+
+struct recent_launch {
+    CUfunction function;
+    CUstream stream;
+    uint64_t changes;     /* of the handles, when they were looked up */
+    uint64_t context_key; /* 0 if the stream has a context of its own */
+    struct spool_place place;
+    struct launch_shape shape;
+    uint32_t most_ticks; /* a longer call gets a record of its own */
+    uint32_t symbol;
+    bool is_sampled;
+    bool clock_is_tsc;
+};
+
+extern _Thread_local struct recent_launch cuda_recent_launches[1 << RECENT_LAUNCH_BITS]
+    __attribute__((tls_model("initial-exec")));
+
+WARM struct recent_launch *cuda_recent_slot(CUfunction function, CUstream stream, uint32_t blocks) {
+    uint64_t key = (uintptr_t)function ^ (uintptr_t)stream << 7 ^ blocks;
+    return &cuda_recent_launches[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_LAUNCH_BITS)];
+}
+
+WARM bool cuda_shapes_are_equal(const struct launch_shape *a, struct launch_shape b) {
+    return !((a->grid[0] ^ b.grid[0]) | (a->grid[1] ^ b.grid[1]) | (a->grid[2] ^ b.grid[2]) |
+             (a->block[0] ^ b.block[0]) | (a->block[1] ^ b.block[1]) | (a->block[2] ^ b.block[2]) |
+             (a->shared_bytes ^ b.shared_bytes));
+}
+
+/* The recent launch that this one is like, or NULL. Unless NULL, cuda_recent_end has to follow. */
+WARM const struct recent_launch *cuda_recent_begin(CUfunction function, CUstream stream,
+                                                   struct launch_shape shape, bool per_thread) {
+    stream = cuda_stream_explicit(per_thread, stream);
+    const struct recent_launch *recent = cuda_recent_slot(function, stream, shape.grid[0]);
+    if (__builtin_expect(
+            thread.inside || recent->function != function || recent->stream != stream ||
+                recent->changes != cuda_handles.changes || !spool_can_repeat(recent->place) ||
+                !cuda_shapes_are_equal(&recent->shape, shape) || call_is_due_a_stack() ||
+                (recent->context_key && recent->context_key != cuda_context_key(NULL)) ||
+                (recent->is_sampled && draws_is_due(recent->symbol)),
+            0))
+        return NULL;
+    thread.inside = true;
+    thread.correlation = 0;
+    return recent;
+}
+
+WARM uint64_t cuda_recent_now(const struct recent_launch *recent) {
+    return ticks_read(recent->clock_is_tsc);
+}
+
+/* For one that failed, was slow or went into a graph. */
+void cuda_recent_end_in_full(const struct recent_launch *recent, uint32_t id, CUresult result,
+                             uint64_t start_ticks, uint64_t end_ticks);
+
+/* The device tracer may have used the thread's chunk meanwhile. */
+WARM void cuda_recent_end(const struct recent_launch *recent, uint32_t id, CUresult result,
+                          uint64_t start_ticks) {
+    uint64_t end_ticks = cuda_recent_now(recent);
+    if (__builtin_expect(result != CUDA_SUCCESS || end_ticks - start_ticks > recent->most_ticks ||
+                             !spool_can_repeat(recent->place) ||
+                             cuda_stream_is_capturing(recent->stream),
+                         0)) {
+        cuda_recent_end_in_full(recent, id, result, start_ticks, end_ticks);
+        return;
+    }
+    spool_write_repeat(recent->place, end_ticks, end_ticks - start_ticks, thread.correlation);
+    thread.launches++;
+    thread.inside = false;
+}
