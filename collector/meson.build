@@ -92,6 +92,9 @@ collector_sources = [schema_sources, trace_sql] + files(
   'steady/view_works.c',
 )
 
+subdir('cluster')
+subdir('export')
+
 collector = declare_dependency(
   link_with: static_library(
     'collector', collector_sources, include_directories: root, dependencies: collector_dependencies,
@@ -108,8 +111,10 @@ cli_sources = files(
   'cli/collect.c',
   'cli/compare.c',
   'cli/doctor.c',
+  'cli/export.c',
   'cli/inputs.c',
   'cli/main.c',
+  'cli/merge.c',
   'cli/opencl_probe.c',
   'cli/probe.c',
   'cli/query.c',

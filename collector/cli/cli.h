@@ -19,6 +19,8 @@ extern const struct command coldwarm_command;
 extern const struct command collect_command;
 extern const struct command compare_command;
 extern const struct command doctor_command;
+extern const struct command export_command;
+extern const struct command merge_command;
 extern const struct command probe_command;
 extern const struct command query_command;
 extern const struct command record_command;

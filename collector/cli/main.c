@@ -5,8 +5,9 @@
 #include <errno.h>
 
 static const struct command *const commands[] = {
-    &record_command, &report_command,  &compare_command, &coldwarm_command, &check_command,
-    &query_command,  &recover_command, &doctor_command,  &collect_command,  &probe_command,
+    &record_command,  &report_command, &compare_command, &coldwarm_command,
+    &check_command,   &query_command,  &export_command,  &merge_command,
+    &recover_command, &doctor_command, &collect_command, &probe_command,
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof(const struct command *) };
 

@@ -1,0 +1,3 @@
+#include "collector/cli/cli.h"
+
+const struct command merge_command = {"merge", NULL, "", NULL};
