@@ -1,6 +1,7 @@
 project(
   'accspy', 'c',
   version: '0.1.0',
+  license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
 )
@@ -10,8 +11,10 @@ fs = import('fs')
 python = find_program('python3')
 root = include_directories('.')
 
-if host_machine.cpu_family() != 'x86_64' or host_machine.system() != 'linux'
-  error('accspy runs on Linux on x86-64')
+machine = host_machine.cpu_family()
+if (machine not in ['x86_64', 'aarch64'] or host_machine.system() != 'linux'
+    or host_machine.endian() != 'little' or cc.sizeof('void *') != 8)
+  error('accspy runs on 64-bit, little-endian Linux, on x86-64 or aarch64')
 endif
 
 # The two installed files find each other by relative paths, so that the tree can be moved.
@@ -23,6 +26,7 @@ bin_to_lib = run_command(relative, libdir, bindir, check: true).stdout().strip()
 
 add_project_arguments(
   '-D_GNU_SOURCE',
+  '-fsigned-char', # so that names hash and sort alike on both processors
   '-DACCSPY_VERSION="@0@"'.format(meson.project_version()),
   '-DACCSPY_LIBDIR_TO_BINDIR="@0@"'.format(lib_to_bin),
   '-DACCSPY_BINDIR_TO_LIBDIR="@0@"'.format(bin_to_lib),
@@ -36,6 +40,7 @@ add_project_arguments(
 subdir('schema')
 subdir('preload')
 subdir('collector')
+shim_sources += files('preload/core/search_path.c')
 
 # Both are made here, so that they lie side by side in the build folder. The shim is loaded into
 # programs that have no sanitizer runtime, and so never gets one.
@@ -50,6 +55,7 @@ shared_library(
   'accspy', shim_sources, override_options: unsanitized, install: true, kwargs: shim_options,
 )
 command = executable('accspy', cli_sources, dependencies: collector, install: true)
+subdir('packaging')
 
 cmocka = dependency('cmocka', required: get_option('tests').require(has_cuda))
 if cmocka.found()

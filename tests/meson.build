@@ -5,6 +5,7 @@ subdir('unit')
 subdir('unoptimised')
 subdir('e2e/programs')
 subdir('opencl')
+subdir('install/programs')
 if get_option('fuzz')
   subdir('fuzz')
 endif

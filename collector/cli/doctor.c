@@ -7,6 +7,7 @@
 #include "collector/report/text.h"
 #include "collector/sampler/perf.h"
 #include "schema/config.h"
+#include "schema/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -57,8 +58,9 @@ static void check_output(struct db *checks, const struct config *config) {
 }
 
 static void check_stacks(struct db *checks) {
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    if (library)
+    if (!MACHINE_SUITS_LIBUNWIND)
+        note(checks, "stacks", OK, "glibc's unwinder is used on this processor", NULL);
+    else if (dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL))
         note(checks, "stacks", OK, "libunwind is installed", NULL);
     else
         note(checks, "stacks", WARNING, "libunwind is missing, so glibc's slower unwinder is used",

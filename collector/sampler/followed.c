@@ -106,6 +106,7 @@ static void describe_wait(struct sampler *sampler, struct followed *followed, ch
         snapshot->instruction = wait.instruction;
         snapshot->stack_pointer = wait.stack_pointer;
         snapshot->frame_pointer = 0;
+        snapshot->link_register = 0;
         /* Reading past the top would fault in whatever is mapped next. */
         uint64_t used = stack_top - wait.stack_pointer;
         snapshot->stack_bytes =

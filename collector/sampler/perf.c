@@ -10,17 +10,34 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { RING_BYTES = 512 << 10, PAGE_BYTES = 4096 };
+enum { RING_BYTES = 512 << 10 };
 
-/* What follows a sample's header, given the attributes below. */
+#define BIT(number) (UINT64_C(1) << (number))
+#ifdef __aarch64__
+#define REGISTERS                                                                                  \
+    (BIT(PERF_REG_ARM64_X29) | BIT(PERF_REG_ARM64_LR) | BIT(PERF_REG_ARM64_SP) |                   \
+     BIT(PERF_REG_ARM64_PC))
+#else
+#define REGISTERS (BIT(PERF_REG_X86_BP) | BIT(PERF_REG_X86_SP) | BIT(PERF_REG_X86_IP))
+#endif
+
+/* What follows a sample's header, given the attributes below. Registers go by their numbers. */
 struct sample_start {
     uint64_t time_ns;
     uint64_t abi;
     uint64_t frame_pointer;
+#ifdef __aarch64__
+    uint64_t link_register;
+#endif
     uint64_t stack_pointer;
     uint64_t instruction;
     uint64_t stack_room; /* the stack comes next, and then how much of the room it filled */
 };
+
+/* A page of bookkeeping comes before the ring. */
+static size_t mapping_bytes(void) {
+    return (size_t)getpagesize() + RING_BYTES;
+}
 
 static int open_event(int tid, int64_t period_ns, bool with_kernel) {
     struct perf_event_attr attributes = {
@@ -29,7 +46,7 @@ static int open_event(int tid, int64_t period_ns, bool with_kernel) {
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = (uint64_t)period_ns,
         .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
+        .sample_regs_user = REGISTERS,
         .sample_stack_user = SNAPSHOT_STACK_BYTES,
         .exclude_kernel = !with_kernel,
         .exclude_hv = 1,
@@ -47,8 +64,7 @@ int perf_open(struct perf *perf, int tid, int64_t period_ns) {
         *perf = (struct perf){.fd = open_event(tid, period_ns, false)};
     if (perf->fd < 0)
         return errno;
-    void *ring =
-        mmap(NULL, PAGE_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, perf->fd, 0);
+    void *ring = mmap(NULL, mapping_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, perf->fd, 0);
     if (ring == MAP_FAILED) {
         close(perf->fd);
         return ENOMEM;
@@ -60,7 +76,7 @@ int perf_open(struct perf *perf, int tid, int64_t period_ns) {
 void perf_close(struct perf *perf) {
     if (!perf->ring)
         return;
-    munmap(perf->ring, PAGE_BYTES + RING_BYTES);
+    munmap(perf->ring, mapping_bytes());
     close(perf->fd);
     perf->ring = NULL;
 }
@@ -71,7 +87,7 @@ void perf_set_period(struct perf *perf, int64_t period_ns) {
 }
 
 static void copy_out(const struct perf *perf, uint64_t position, void *to, size_t bytes) {
-    const unsigned char *data = (const unsigned char *)perf->ring + PAGE_BYTES;
+    const unsigned char *data = (const unsigned char *)perf->ring + getpagesize();
     size_t offset = position % RING_BYTES;
     size_t first = bytes < RING_BYTES - offset ? bytes : RING_BYTES - offset;
     memcpy(mempcpy(to, data + offset, first), data, bytes - first);
@@ -89,6 +105,9 @@ static bool read_sample(const struct perf *perf, uint64_t position, size_t bytes
         return false;
     copy_out(perf, position + sizeof start + start.stack_room, &filled, sizeof filled);
     snapshot->frame_pointer = start.frame_pointer;
+#ifdef __aarch64__
+    snapshot->link_register = start.link_register;
+#endif
     snapshot->stack_pointer = start.stack_pointer;
     snapshot->instruction = start.instruction;
     snapshot->stack_bytes = filled < start.stack_room ? filled : start.stack_room;

@@ -76,6 +76,14 @@ static bool read_status(int pid, int tid, struct task_status *status) {
     return alive;
 }
 
+static bool is_select(long number) {
+#ifdef SYS_select
+    if (number == SYS_select)
+        return true;
+#endif
+    return number == SYS_pselect6;
+}
+
 /* "syscall" has the call's number, its arguments, and last the two registers. */
 void task_read_wait(const struct task *task, struct task_wait *wait) {
     memset(wait, 0, sizeof *wait);
@@ -91,7 +99,7 @@ void task_read_wait(const struct task *task, struct task_wait *wait) {
     for (bool first = true; *at == ' '; first = false) {
         wait->stack_pointer = wait->instruction;
         wait->instruction = strtoull(at + 1, &at, 16);
-        if (first && (number == SYS_select || number == SYS_pselect6))
+        if (first && is_select(number))
             wait->is_timed |= wait->instruction == 0; /* of no descriptors */
     }
     wait->is_timed |= number == SYS_nanosleep || number == SYS_clock_nanosleep;

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/roles.h"
 #include "collector/base/memory.h"
+#include "schema/machine.h"
 #include "schema/ticks.h"
 
 #include <elfutils/libdwfl.h>
@@ -9,13 +10,14 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-enum {
-    FRAME_POINTER = 6,
-    STACK_POINTER = 7,
-    REGION_SHIFT = 16,
-    REGIONS_REMEMBERED = 256,
-    LOOP_PARTS_MAX = 4
-};
+enum { REGION_SHIFT = 16, REGIONS_REMEMBERED = 256, LOOP_PARTS_MAX = 4 };
+
+/* As DWARF numbers them. */
+#ifdef __aarch64__
+enum { FRAME_POINTER = 29, RETURN_ADDRESS = 30, STACK_POINTER = 31 };
+#else
+enum { FRAME_POINTER = 6, STACK_POINTER = 7, RETURN_ADDRESS = 16 };
+#endif
 
 #define RESCAN_PAUSE_NS 5000000 /* reading the map holds up the program's own mmap calls */
 #define STRANGER_PAUSE_NS 500000000
@@ -85,6 +87,7 @@ static bool read_stack(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void
     if (offset >= snapshot->stack_bytes || snapshot->stack_bytes - offset < sizeof *word)
         return false;
     memcpy(word, snapshot->stack + offset, sizeof *word);
+    *word = machine_plain_address(*word); /* of what is read, only addresses are ever used */
     return true;
 }
 
@@ -93,6 +96,9 @@ static bool set_registers(Dwfl_Thread *thread, void *unwinder) {
     dwfl_thread_state_register_pc(thread, snapshot->instruction);
     if (snapshot->frame_pointer)
         dwfl_thread_state_registers(thread, FRAME_POINTER, 1, &snapshot->frame_pointer);
+    Dwarf_Word link = machine_plain_address(snapshot->link_register);
+    if (link)
+        dwfl_thread_state_registers(thread, RETURN_ADDRESS, 1, &link);
     return dwfl_thread_state_registers(thread, STACK_POINTER, 1, &snapshot->stack_pointer);
 }
 

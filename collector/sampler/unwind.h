@@ -10,6 +10,7 @@ struct snapshot {
     uint64_t instruction;
     uint64_t stack_pointer;
     uint64_t frame_pointer; /* 0 if unknown */
+    uint64_t link_register; /* likewise, and where there is none */
     size_t stack_bytes;
     unsigned char stack[SNAPSHOT_STACK_BYTES];
 };

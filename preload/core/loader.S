@@ -5,16 +5,9 @@
  * Each stub passes its two arguments and the place of its return address to a C function, which
  * returns a struct lookup_answer. */
 
-#if !defined(__x86_64__)
-#error "the loader stubs are written for x86-64 only"
-#endif
+#if defined(__x86_64__)
 
-.macro stub name, intercept
-        .globl \name
-        .type \name, %function
-        .p2align 4
-\name:
-        .cfi_startproc
+.macro body intercept
         endbr64
         mov %rsp, %rdx
         sub $24, %rsp
@@ -30,6 +23,70 @@
         jz 1f
         jmp *%rdx
 1:      ret
+.endm
+
+#elif defined(__aarch64__)
+
+/* The hints are bti c, paciasp and autiasp, by numbers that every assembler knows. The return
+ * address is saved unsigned unless the rest of the shim signs its own. */
+.macro body intercept
+#ifdef __ARM_FEATURE_PAC_DEFAULT
+        hint #25
+        .cfi_window_save
+#else
+        hint #34
+#endif
+        stp x29, x30, [sp, #-32]!
+        .cfi_def_cfa_offset 32
+        .cfi_offset x29, -32
+        .cfi_offset x30, -24
+        mov x29, sp
+        stp x0, x1, [sp, #16]
+        add x2, sp, #8
+        bl \intercept /* result in x0, forward_to in x1 */
+        mov x16, x1 /* only a jump through x16 or x17 may land on a guarded function's entry */
+        ldp x29, x30, [sp]
+        .cfi_restore x29
+        .cfi_restore x30
+        str xzr, [sp, #8] /* a stale copy would pass for a load that is under way */
+        cbz x16, 1f
+        ldp x0, x1, [sp, #16]
+1:      add sp, sp, #32
+        .cfi_def_cfa_offset 0
+#ifdef __ARM_FEATURE_PAC_DEFAULT
+        hint #29
+        .cfi_window_save
+#endif
+        cbz x16, 2f
+        br x16
+2:      ret
+.endm
+
+/* The linker marks the shim as guarded only if every one of its objects says that it is. */
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+        .section .note.gnu.property, "a"
+        .p2align 3
+        .word 4, 16, 5 /* the sizes of the name and the property; NT_GNU_PROPERTY_TYPE_0 */
+        .asciz "GNU"
+        .word 0xc0000000, 4 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND, and its size */
+#ifdef __ARM_FEATURE_PAC_DEFAULT
+        .word 3, 0
+#else
+        .word 1, 0
+#endif
+#endif
+
+#else
+#error "the loader stubs are written for x86-64 and aarch64 only"
+#endif
+
+.macro stub name, intercept
+        .globl \name
+        .type \name, %function
+        .p2align 4
+\name:
+        .cfi_startproc
+        body \intercept
         .cfi_endproc
         .size \name, . - \name
 .endm

@@ -4,15 +4,19 @@
 #include "preload/core/intervals.h"
 #include "preload/core/objects.h"
 #include "preload/core/own_memory.h"
+#include "preload/core/search_path.h"
 #include "preload/core/session.h"
 #include "preload/core/watch.h"
 #include "schema/hash.h"
+#include "schema/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 
-enum { OPENERS_KEPT = 16 };
+enum { OPENERS_KEPT = 16, DLOPEN_FRAME_WORDS_MAX = 16 };
+
+typedef void *dlopen_function(const char *path, int flags);
 
 static void *_Atomic next_dlopen;
 static struct handle_map opened = HANDLE_MAP_INIT;
@@ -25,22 +29,37 @@ static struct opener {
 } openers[OPENERS_KEPT];
 static _Atomic unsigned opener_count;
 
+/* Where no call pushes the return address, dlopen keeps it somewhere in its frame, which takes the
+ * place of our stub's. A copy may outlast the call, so this errs towards yes. */
+static bool may_be_loading(const struct opener *opener) {
+    if (MACHINE_PUSHES_RETURN_ADDRESS)
+        return own_memory_holds(opener->slot, opener->return_address);
+    struct own_memory memory = own_memory_open();
+    uint64_t slot = opener->slot;
+    uint64_t word;
+    for (size_t i = 0; slot && i < DLOPEN_FRAME_WORDS_MAX; i++)
+        if (memory.reader.read(&memory.reader, slot - i * sizeof word, &word, sizeof word) &&
+            machine_plain_address(word) == opener->return_address)
+            return true;
+    return false;
+}
+
 static void note_opener(const uint64_t *return_slot) {
     struct opener *own = openers;
     while (own < openers + OPENERS_KEPT && own->thread != &thread)
         own++;
     if (own == openers + OPENERS_KEPT)
         own = &openers[opener_count++ % OPENERS_KEPT];
-    else if ((uintptr_t)return_slot < own->slot && own_memory_holds(own->slot, own->return_address))
+    else if ((uintptr_t)return_slot < own->slot && may_be_loading(own))
         return;
     own->thread = &thread;
-    own->return_address = *return_slot;
+    own->return_address = machine_plain_address(*return_slot);
     own->slot = (uintptr_t)return_slot;
 }
 
 bool loads_are_under_way(void) {
     for (const struct opener *other = openers; other < openers + OPENERS_KEPT; other++)
-        if (other->thread != &thread && own_memory_holds(other->slot, other->return_address))
+        if (other->thread != &thread && may_be_loading(other))
             return true;
     return false;
 }
@@ -59,10 +78,18 @@ static bool is_new(const char *path) {
     return true;
 }
 
+/* The end of a load shows in a word on the stack. If no call pushes one, the word has to be in a
+ * frame of ours, and so we have to be the one who calls dlopen. */
+static bool can_follow(const char *path, const uint64_t *return_slot) {
+    return MACHINE_PUSHES_RETURN_ADDRESS ||
+           search_path_is_shared(path, (void *)(uintptr_t)machine_plain_address(*return_slot));
+}
+
 /* A load from a constructor is part of the load that runs the constructor. Only threads that use
  * an accelerator are followed: another's stack may be too small to unwind on. */
 struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t *return_slot) {
     int saved_errno = errno;
+    volatile uint64_t mark = 0;
     if (!next_dlopen)
         next_dlopen = lookup_symbol(RTLD_NEXT, "dlopen");
     if (!thread.inside && config.host == HOST_ON)
@@ -70,15 +97,22 @@ struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t
     if (!thread.inside && session_is_recording() && thread.watch && config.host == HOST_ON) {
         thread.inside = true;
         watch_check_load(return_slot, 0);
-        if (path && !(flags & RTLD_NOLOAD) && !thread.load_slot && is_new(path)) {
+        if (path && !(flags & RTLD_NOLOAD) && !thread.load_slot && is_new(path) &&
+            can_follow(path, return_slot)) {
             interval_begin_cold(INTERVAL_LIBRARY_LOAD, (uintptr_t)&thread, path);
-            watch_load(return_slot);
+            if (!MACHINE_PUSHES_RETURN_ADDRESS)
+                mark = ~*return_slot; /* which no later call will leave here by chance */
+            watch_load(mark ? (const uint64_t *)&mark : return_slot);
             thread.load_name = hash_file_name(path);
         }
         thread.inside = false;
     }
     errno = saved_errno;
-    return (struct lookup_answer){.forward_to = next_dlopen};
+    if (!mark)
+        return (struct lookup_answer){.forward_to = next_dlopen};
+    void *library = ((dlopen_function *)next_dlopen)(path, flags);
+    mark = 0;
+    return (struct lookup_answer){.result = library};
 }
 
 /* Another interposer may hand out handles that are no link maps. */

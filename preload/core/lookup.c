@@ -3,12 +3,17 @@
 #include "preload/core/loads.h"
 #include "preload/core/objects.h"
 #include "preload/core/spool.h"
+#include "schema/machine.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 
+#ifdef __aarch64__
+#define OLDEST_GLIBC "GLIBC_2.17"
+#else
 #define OLDEST_GLIBC "GLIBC_2.2.5"
+#endif
 
 typedef void *dlsym_function(void *library, const char *name);
 
@@ -172,7 +177,7 @@ struct lookup_answer lookup_intercept(void *library, const char *name,
     if (!name || thread.inside)
         return forward;
     loads_note_lookup(library, return_slot);
-    const void *caller = (const void *)(uintptr_t)*return_slot;
+    const void *caller = (const void *)(uintptr_t)machine_plain_address(*return_slot);
     const struct hook *hook = hook_find(name);
     bool redirected = is_redirected(library, name);
     if (!hook && !redirected)

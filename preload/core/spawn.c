@@ -121,8 +121,9 @@ static void carry_out(struct plan *plan) {
 }
 
 pid_t spawn_detached(char *const arguments[], int memory_fd) {
+    /* Shared, for an emulator, which runs a vfork as a fork. */
     struct plan *plan =
-        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (plan == MAP_FAILED)
         return -1;
     struct rlimit limit = {.rlim_cur = 1024};

@@ -12,8 +12,10 @@ foreach name : ['launcher', 'copier']
     c_args: '-DCUDA_API_PER_THREAD_DEFAULT_STREAM', override_options: debug, kwargs: program,
   )
 endforeach
+# aarch64 has no fork system call.
+raw_fork = machine == 'aarch64' ? ['-DSYS_fork=SYS_clone,SIGCHLD,0,0,0,0'] : []
 executable(
-  'guest', 'guest.c', export_dynamic: true, build_rpath: '$ORIGIN',
+  'guest', 'guest.c', export_dynamic: true, build_rpath: '$ORIGIN', c_args: raw_fork,
   override_options: debug, kwargs: program,
 )
 shared_module('plugin', 'plugin.c', override_options: debug, kwargs: program)
