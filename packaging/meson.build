@@ -4,28 +4,30 @@ install_data(
 )
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/accspy')
 
+write_page = [python, files('../scripts/generate_manual.py'), '@INPUT@', '@OUTPUT@']
+man_page = {'output': '@BASENAME@', 'install': true, 'install_dir': get_option('mandir') / 'man1'}
+
 if fs.exists('../scripts/accspy-parquet.py')
+  parquet = files('../scripts/accspy-parquet.py')
   install_data(
-    '../scripts/accspy-parquet.py', rename: 'accspy-parquet',
-    install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x',
+    parquet, rename: 'accspy-parquet', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x',
+  )
+  # Its help gives the name that it was run by.
+  renamed = configure_file(input: parquet, output: 'accspy-parquet', copy: true)
+  custom_target(
+    'parquet_manual', input: 'accspy-parquet.1.in', command: write_page + [python, renamed],
+    kwargs: man_page,
   )
 endif
 
-# The page is made by asking the command for its help. Older sanitizer runtimes can't start with
+# This page is made by asking the command for its help. Older sanitizer runtimes can't start with
 # every address layout, and would fail a build now and then.
 if not meson.can_run_host_binaries()
   warning('There will be no man page, as the cross file names no exe_wrapper to run accspy with.')
 elif get_option('b_sanitize') == 'none'
   emulator = find_program('exe_wrapper', required: false)
   custom_target(
-    'manual',
-    input: 'accspy.1.in',
-    output: 'accspy.1',
-    command: [
-      python, files('../scripts/generate_manual.py'), '@INPUT@', '@OUTPUT@',
-      emulator.found() ? [emulator, command] : command,
-    ],
-    install: true,
-    install_dir: get_option('mandir') / 'man1',
+    'manual', input: 'accspy.1.in',
+    command: write_page + (emulator.found() ? [emulator, command] : [command]), kwargs: man_page,
   )
 endif

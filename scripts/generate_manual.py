@@ -1,13 +1,15 @@
-"""generate_manual.py TEMPLATE PAGE COMMAND...: fills the man page in from the command's own help.
+"""generate_manual.py TEMPLATE PAGE COMMAND...: fills a man page in from a command's own help.
 
-COMMAND is what runs accspy, which in a cross build starts with an emulator. In a help text, blank
+COMMAND is what runs it, which in a cross build starts with an emulator. In a help text, blank
 lines part the blocks. An indented line with two spaces after its first words, or that starts with
 an option, is an entry of a list, and deeper lines continue it.
 """
 
+import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 ENTRY = re.compile(r"  (\S.*?  |-[\w-]+(?:, --[\w-]+)?(?: [A-Z]\S*)? ) *(\S.*)")
@@ -50,17 +52,26 @@ def render_command(name: str, text: str) -> list[str]:
     return page[:-1] + [line for block in blocks for line in render_block(block)]
 
 
+def render_commands(command: list[str]) -> list[str]:
+    names = re.findall(r"^  ([a-z]\S*) ", ask(command, "--help"), re.M)
+    if not names:
+        sys.exit("accspy --help lists no command")
+    return [line for name in names for line in render_command(name, ask(command, "help", name))]
+
+
 def main() -> None:
     if len(sys.argv) < 4:
         sys.exit(__doc__)
     template, page, *command = sys.argv[1:]
-    names = re.findall(r"^  ([a-z]\S*) ", ask(command, "--help"), re.M)
-    if not names:
-        sys.exit("accspy --help lists no command")
-    lines = [line for name in names for line in render_command(name, ask(command, "help", name))]
+    os.environ["COLUMNS"] = "72"  # argparse would fit its help to the builder's terminal
+    fields: dict[str, Callable[[], list[str]]] = {
+        "VERSION": lambda: ask(command, "--version").splitlines(),
+        "COMMANDS": lambda: render_commands(command),
+        "HELP": lambda: [escape(line) for line in ask(command, "--help").splitlines()],
+    }
     text = Path(template).read_text(encoding="utf-8")
-    text = text.replace("@VERSION@", ask(command, "--version").strip())
-    Path(page).write_text(text.replace("@COMMANDS@", "\n".join(lines)), encoding="utf-8")
+    text = re.sub(r"@([A-Z]+)@", lambda field: "\n".join(fields[field[1]]()), text)
+    Path(page).write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 #include "schema/machine.h"
 #include "schema/ticks.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
@@ -19,6 +20,7 @@ enum { FRAME_POINTER = 29, RETURN_ADDRESS = 30, STACK_POINTER = 31 };
 enum { FRAME_POINTER = 6, STACK_POINTER = 7, RETURN_ADDRESS = 16 };
 #endif
 
+#define VDSO_NAME "linux-vdso.so.1"
 #define RESCAN_PAUSE_NS 5000000 /* reading the map holds up the program's own mmap calls */
 #define STRANGER_PAUSE_NS 500000000
 
@@ -45,6 +47,9 @@ struct unwinder {
     } strangers[REGIONS_REMEMBERED];
 
     const struct snapshot *snapshot;
+    struct registers {
+        Dwarf_Word instruction, stack, frame, link;
+    } start;
     struct frame *frames;
     size_t count;
     size_t capacity;
@@ -92,14 +97,13 @@ static bool read_stack(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *unwinder) {
-    const struct snapshot *snapshot = ((struct unwinder *)unwinder)->snapshot;
-    dwfl_thread_state_register_pc(thread, snapshot->instruction);
-    if (snapshot->frame_pointer)
-        dwfl_thread_state_registers(thread, FRAME_POINTER, 1, &snapshot->frame_pointer);
-    Dwarf_Word link = machine_plain_address(snapshot->link_register);
-    if (link)
-        dwfl_thread_state_registers(thread, RETURN_ADDRESS, 1, &link);
-    return dwfl_thread_state_registers(thread, STACK_POINTER, 1, &snapshot->stack_pointer);
+    const struct registers *start = &((struct unwinder *)unwinder)->start;
+    dwfl_thread_state_register_pc(thread, start->instruction);
+    if (start->frame)
+        dwfl_thread_state_registers(thread, FRAME_POINTER, 1, &start->frame);
+    if (start->link)
+        dwfl_thread_state_registers(thread, RETURN_ADDRESS, 1, &start->link);
+    return dwfl_thread_state_registers(thread, STACK_POINTER, 1, &start->stack);
 }
 
 static void scan(struct unwinder *unwinder) {
@@ -163,6 +167,14 @@ static bool runs_script(struct unwinder *unwinder, Dwfl_Module *module, const ch
     return false;
 }
 
+/* The caller frees them. NULL if the code has no unwind table. */
+static Dwarf_Frame *find_rules(Dwfl_Module *module, Dwarf_Addr address) {
+    Dwarf_Addr bias;
+    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
+    Dwarf_Frame *rules = NULL;
+    return table && dwarf_cfi_addrframe(table, address - bias, &rules) == 0 ? rules : NULL;
+}
+
 /* Beyond a frame with no unwind table libdw guesses from the frame pointer, so we stop there. */
 static int add_frame(Dwfl_Frame *state, void *argument) {
     struct unwinder *unwinder = argument;
@@ -179,22 +191,65 @@ static int add_frame(Dwfl_Frame *state, void *argument) {
         unwinder->unknown_address = address;
         return DWARF_CB_ABORT;
     }
-    const char *object =
-        keymap_intern(unwinder->strings, name[0] == '/' ? name : "linux-vdso.so.1");
+    const char *object = keymap_intern(unwinder->strings, name[0] == '/' ? name : VDSO_NAME);
     unwinder->frames[unwinder->count++] = (struct frame){object, .address = address - bias};
     if (runs_script(unwinder, module, object, address))
         return DWARF_CB_ABORT;
-    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
-    Dwarf_Frame *rules = NULL;
-    bool described = table && dwarf_cfi_addrframe(table, address - bias, &rules) == 0;
+    Dwarf_Frame *rules = find_rules(module, address);
+    bool described = rules != NULL;
     free(rules);
     return described && unwinder->count < unwinder->capacity ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+/* A frame pointer points at where its function saved the one before. The rules give that place and
+ * the stack pointer as distances from one address, so either gives the other. */
+static bool find_stack_pointer(Dwarf_Frame *rules, struct registers *registers) {
+    Dwarf_Op room[3];
+    Dwarf_Op *saved;
+    Dwarf_Op *base;
+    size_t saved_count;
+    size_t base_count;
+    if (dwarf_frame_register(rules, FRAME_POINTER, room, &saved, &saved_count) != 0 ||
+        saved_count != 2 || saved[1].atom != DW_OP_plus_uconst ||
+        dwarf_frame_cfa(rules, &base, &base_count) != 0 || base_count != 1 ||
+        base->atom != DW_OP_bregx || base->number != STACK_POINTER)
+        return false;
+    registers->stack = registers->frame - saved[1].number - base->number2;
+    return true;
+}
+
+/* aarch64's vDSO has no unwind tables, but it and the C library that calls it keep frame pointers.
+ * Sets the registers to the caller's. */
+static bool step_out_of_vdso(struct unwinder *unwinder) {
+    struct registers *registers = &unwinder->start;
+    Dwfl_Module *module = dwfl_addrmodule(unwinder->session, registers->link);
+    const char *name = dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+    Dwarf_Word saved_link;
+    if (!name || !starts_with(lbasename(name), "libc.so") ||
+        !read_stack(NULL, registers->frame + sizeof saved_link, &saved_link, unwinder))
+        return false;
+    bool has_own_frame = saved_link == registers->link;
+    if (has_own_frame && !read_stack(NULL, registers->frame, &registers->frame, unwinder))
+        return false;
+    registers->instruction = registers->link;
+    registers->link = 0;
+    Dwarf_Frame *rules = find_rules(module, registers->instruction);
+    bool found = rules && find_stack_pointer(rules, registers);
+    free(rules);
+    return found;
+}
+
 static void walk(struct unwinder *unwinder) {
+    const struct snapshot *snapshot = unwinder->snapshot;
+    unwinder->start =
+        (struct registers){snapshot->instruction, snapshot->stack_pointer, snapshot->frame_pointer,
+                           machine_plain_address(snapshot->link_register)};
     unwinder->count = 0;
     unwinder->unknown_address = 0;
     if (unwinder->attached)
+        dwfl_getthread_frames(unwinder->session, unwinder->pid, add_frame, unwinder);
+    if (unwinder->start.link && unwinder->count == 1 && unwinder->capacity > 1 &&
+        strcmp(unwinder->frames[0].object, VDSO_NAME) == 0 && step_out_of_vdso(unwinder))
         dwfl_getthread_frames(unwinder->session, unwinder->pid, add_frame, unwinder);
 }
 

@@ -24,7 +24,7 @@ def cuda_headers():
 
 @pytest.fixture(scope="session")
 def clone(tmp_path_factory, cuda_headers):
-    """Of a repository that holds this tree as it stands, committed or not. It is set up to build."""
+    """Of a repository that holds this tree as it stands, committed or not."""
     need_programs("git", "meson", "ninja")
     if not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
@@ -147,7 +147,8 @@ def test_as_a_containers_first_process_from_a_read_only_mount(here, from_clone, 
 def test_what_meson_installs(from_clone):
     found = {str(path.relative_to(from_clone)) for path in from_clone.rglob("*") if path.is_file()}
     scripts = {f"bin/{path.stem}" for path in ROOT.glob("scripts/accspy-*.py")}
-    assert found == scripts | {
+    pages = {f"share/man/man1/{Path(script).name}.1" for script in scripts}
+    assert found == scripts | pages | {
         "bin/accspy",
         f"{LIBDIR}/libaccspy.so",
         "share/bash-completion/completions/accspy",
