@@ -9,10 +9,10 @@ import signal
 import textwrap
 
 import pytest
-
 from e2e import test_guest, test_python_frames, test_ranges, test_routes, test_stacks
 from e2e.conftest import StandIn
 from install.tools import jobs, need, need_programs, run
+
 from support import MS, ROOT
 
 SYSROOT = ROOT / ".deps/aarch64"

@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 import pytest
-
 from install.tools import need, need_programs, run
+
 from support import ROOT
 
 BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")

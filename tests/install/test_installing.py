@@ -4,12 +4,13 @@ import gzip
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-
 from install.tools import jobs, need, need_programs, run
+
 from support import ROOT, Trace
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
@@ -124,12 +125,17 @@ def test_opencl_through_a_link_to_the_moved_command(here, moved, tmp_path_factor
     check_report(here, "transpose")
 
 
-@pytest.mark.parametrize("way", ["preload", "record"])
-def test_as_a_containers_first_process_from_a_read_only_mount(here, from_clone, tmp_path, way):
-    """When that process ends, the kernel kills all the others, the collector among them."""
-    contain = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc"]
-    if not shutil.which("unshare") or subprocess.run([*contain, "true"]).returncode != 0:
+@pytest.fixture(scope="session")
+def contain():
+    command = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc"]
+    if not shutil.which("unshare") or subprocess.run([*command, "true"]).returncode != 0:
         pytest.skip("this system allows no user namespaces")
+    return command
+
+
+@pytest.mark.parametrize("way", ["preload", "record"])
+def test_as_pid_1_from_a_read_only_mount(here, from_clone, contain, tmp_path, way):
+    """When that process ends, the kernel kills all the others, the collector among them."""
     launcher, mount = use(here, from_clone), tmp_path / "mount"
     mount.mkdir()
     start = {
@@ -142,6 +148,28 @@ def test_as_a_containers_first_process_from_a_read_only_mount(here, from_clone, 
     assert here.files() == ["t.sqlite"]
     counts = "select complete, count(gpu_ns) from processes join launches using (process)"
     assert Trace(here.folder / "t.sqlite").tuples(counts) == [(1, 5)]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_container_that_is_stopped_or_killed(here, from_clone, contain, tmp_path, ending):
+    need_programs("pgrep")
+    steady = use(here, from_clone).with_name("steady")
+    command = [*contain, here.command, "record", "-o", "t.sqlite", "--", steady]
+    with subprocess.Popen(
+        [*command, tmp_path / "counts", "1", "5", "0", "wait"],
+        cwd=here.folder,
+        env=here.env,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as container:
+        assert container.stdout.readline() == b"ready\n"
+        os.kill(int(run("pgrep", "--parent", str(container.pid))), ending)
+        container.wait(timeout=120)
+    (left,) = here.folder.iterdir()
+    if ending == signal.SIGKILL:
+        here.accspy("recover", left)
+    counted = here.accspy("query", "--format=csv", left, "select count(*) as n from launches")
+    assert counted.stdout.split() == ["n", "5"]
 
 
 def test_what_meson_installs(from_clone):
