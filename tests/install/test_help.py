@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -53,10 +54,14 @@ def test_every_command_and_option_is_completed(build, helps):
     for name, text in helps.items():
         offered = complete(build, f"{name} -")
         source = (ROOT / f"collector/cli/{name}.c").read_text()
-        accepted = set(re.findall(r'\{"([a-z-]+)", (?:no|required)_argument', source)) | {"help"}
-        if "cli_read_format_option" in source:
-            accepted.add("format")
-        assert offered == sorted(f"--{option}" for option in accepted), text
+        parsed = re.findall(r'\{"([a-z-]+)", (?:no|required)_argument', source)
+        listed = re.findall(r"(?:^  (?:-\w, )?|\[)--([a-z-]+)", text, re.M)
+        assert {f"--{option}" for option in [*parsed, *listed, "help"]} <= set(offered)
+        for option in offered:  # one that takes a value takes the first --help
+            answer = subprocess.run(
+                [build / "accspy", name, option, "--help", "--help"], capture_output=True
+            )
+            assert b"has no option" not in answer.stderr
 
 
 @pytest.mark.parametrize(

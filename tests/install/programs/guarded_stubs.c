@@ -8,10 +8,12 @@ static uintptr_t subtract(uintptr_t left, uintptr_t right) {
 
 struct lookup_answer lookup_intercept(void *library, const char *name,
                                       const uint64_t *return_slot) {
+    (void)return_slot;
     return (struct lookup_answer){.result = (void *)((uintptr_t)library + (uintptr_t)name)};
 }
 
 struct lookup_answer loads_intercept(const char *path, int flags, const uint64_t *return_slot) {
+    (void)path, (void)flags, (void)return_slot;
     return (struct lookup_answer){.forward_to = (void *)subtract};
 }
 

@@ -18,7 +18,7 @@ endforeach
 if machine == 'aarch64'
   shared_module(
     'guarded_stubs', 'guarded_stubs.c', '../../../preload/core/loader.S',
-    c_args: ['-mbranch-protection=standard', '-Wno-unused-parameter'], link_args: '-nostartfiles',
+    c_args: '-mbranch-protection=standard', link_args: '-nostartfiles',
     include_directories: root, override_options: debug,
   )
 endif
