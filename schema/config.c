@@ -155,17 +155,39 @@ void config_parse(struct config *into, char *const *environment) {
             parse_entry(into, *environment);
 }
 
-/* The innermost launcher first: torchrun under srun inherits SLURM_PROCID. */
+/* Negative unless the variable is a whole number. */
+static long read_number(const char *name) {
+    const char *value = name ? getenv(name) : NULL;
+    size_t digits = value ? strspn(value, "0123456789") : 0;
+    return digits > 0 && digits < 10 && !value[digits] ? strtol(value, NULL, 10) : -1;
+}
+
+/* A process inherits the variables of every launcher above it, and the innermost one's count.
+ * mpirun starts its daemons with srun, so MPI's come before Slurm's. RANK is set beneath both by
+ * torchrun and its like, but also above them by pods and shells, and then its world is no larger.
+ */
 static long find_rank(void) {
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                        "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *value = getenv(names[i]);
-        size_t digits = value ? strspn(value, "0123456789") : 0;
-        if (digits > 0 && digits < 10 && !value[digits])
-            return strtol(value, NULL, 10);
+    static const struct {
+        const char *rank;
+        const char *size;
+    } launchers[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "PMI_SIZE"},
+        {"PMIX_RANK", NULL},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+    };
+    /* A batch script has SLURM_PROCID=0, though it is no task of any step. */
+    bool is_batch_script = getenv("SLURM_JOB_ID") && read_number("SLURM_STEP_ID") < 0;
+    long plain = read_number("RANK");
+    if (plain >= 0 && getenv("TORCHELASTIC_RUN_ID"))
+        return plain;
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers - is_batch_script; i++) {
+        long rank = read_number(launchers[i].rank);
+        long size = read_number(launchers[i].size);
+        if (rank >= 0)
+            return plain >= 0 && (size < 0 || read_number("WORLD_SIZE") > size) ? plain : rank;
     }
-    return -1;
+    return plain;
 }
 
 struct output_fields config_output_fields(void) {

@@ -2,6 +2,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "collector/cluster/clocks.h"
 #include "collector/report/report.h"
 #include "schema/files.h"
 
@@ -52,6 +53,7 @@ static bool collect(struct reader *reader, char *path, const char *spool_path, i
     char *losses = NULL;
     if (trace_open_to_write(&trace, path)) {
         trace_allow_readers(&trace, path);
+        clocks_record(&trace, reader->spool->origin.monotonic_ns);
         collect_live(&trace, reader, memory_fd);
         losses = collect_describe_losses(&trace);
         if (db_ok(&trace) && reader->spool->wants_summary)

@@ -11,6 +11,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+enum { UNFINISHED_NAMED = 5 };
+
 static void add_file(struct inputs *inputs, const char *path) {
     *ARRAY_APPEND(inputs->paths, inputs->count) = xstrdup(path);
 }
@@ -33,7 +35,7 @@ static void drop_repeats(struct inputs *inputs) {
     keymap_clear(&seen, NULL);
 }
 
-static bool has_spool(const char *path) {
+bool inputs_has_spool(const char *path) {
     char *real_path = realpath(path, NULL);
     struct spool_path spool_path;
     bool found = real_path && spool_path_find(real_path, &spool_path);
@@ -41,7 +43,24 @@ static bool has_spool(const char *path) {
     return found;
 }
 
-/* A file named like a trace that isn't one is pointed out, as it may be a damaged one. */
+void inputs_advise_recovery(const char *path, const char *state) {
+    char *word = text_quote(path);
+    cli_say("%s %s; if its program has ended, run: accspy recover %s", path, state, word);
+    free(word);
+}
+
+/* A rank must not go missing in silence, so what may be a damaged trace is pointed out. */
+static void pass_over(struct inputs *inputs, const char *path) {
+    struct db db;
+    trace_open(&db, path);
+    db_close(&db);
+    if (starts_with(lbasename(path), "accspy-") || starts_with(db.error, "the file is") ||
+        strcmp(db.error, strerror(EACCES)) == 0) {
+        cli_say("passing over %s, which is not a readable trace: %s", path, db.error);
+        inputs->passed_over++;
+    }
+}
+
 static bool add_folder(struct inputs *inputs, const char *folder, const char *prefix) {
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, versionsort);
@@ -52,13 +71,13 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *pr
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         char *path = concat(prefix, name, NULL);
-        if (trace_is_marked(path) || has_spool(path))
+        if (trace_is_marked(path) || inputs_has_spool(path))
             add_file(inputs, path);
-        else if (starts_with(name, "accspy-") && ends_with(name, ".sqlite"))
-            cli_say("passing over %s, which is not a readable trace", path);
+        else if (ends_with(name, ".sqlite"))
+            pass_over(inputs, path);
         else if (starts_with(name, PARTS_PREFIX))
-            cli_say("%s has the traces of an accspy record that has not ended, or was killed; name "
-                    "it to read them",
+            cli_say("%s has traces that an accspy record is still making, or left behind; name it "
+                    "to read them",
                     path);
         free(path);
         free(entries[i]);
@@ -110,12 +129,11 @@ static void explain_failure(const struct inputs *inputs, const struct db *db) {
         cli_say("%s: %s", inputs->paths[0], db->error);
     else
         cli_say("%s", db->error);
-    for (size_t i = 0; i < inputs->count; i++) {
-        char *word = text_quote(inputs->paths[i]);
-        if (has_spool(inputs->paths[i]))
-            cli_say("a trace is unfinished; if its program has ended, run: accspy recover %s",
-                    word);
-        free(word);
+    for (size_t i = 0, named = 0; i < inputs->count && named < UNFINISHED_NAMED; i++) {
+        if (inputs_has_spool(inputs->paths[i])) {
+            inputs_advise_recovery(inputs->paths[i], "is unfinished");
+            named++;
+        }
     }
 }
 

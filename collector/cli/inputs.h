@@ -6,6 +6,7 @@
 struct inputs {
     char **paths;
     size_t count;
+    size_t passed_over; /* files in folders that look like damaged traces */
 };
 
 /* A folder stands for the traces in it. */
@@ -21,5 +22,10 @@ bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth);
  */
 bool inputs_compare(struct db *db, char *const sides[2], const char *const *mappings,
                     size_t mapping_count, double fail_above);
+
+bool inputs_has_spool(const char *path);
+
+/* Says "PATH STATE", and how to finish that trace or the traces in that folder. */
+void inputs_advise_recovery(const char *path, const char *state);
 
 void inputs_free(struct inputs *inputs);

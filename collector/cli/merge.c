@@ -1,3 +1,217 @@
+/* The merged trace is made in a folder beside the output, and takes its name only once it is whole.
+ */
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "collector/cli/inputs.h"
+#include "collector/cli/output.h"
+#include "collector/cluster/clocks.h"
+#include "collector/cluster/plan.h"
+#include "collector/cluster/progress.h"
+#include "collector/report/text.h"
+#include "schema/files.h"
 
-const struct command merge_command = {"merge", NULL, "", NULL};
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FAULTS_NAMED = 20 };
+
+static struct {
+    char *folder;
+    char path[PATH_MAX];
+} draft;
+
+/* SQLite would apply what an earlier trace of this name left to the new one. */
+static bool check_no_log(const char *output) {
+    bool clear = true;
+    for (const char *const *suffix = TEXTS("-wal", "-journal", NULL); clear && *suffix; suffix++) {
+        char *log = concat(output, *suffix, NULL);
+        clear = access(log, F_OK) != 0;
+        if (!clear)
+            cli_say("%s belongs to an unfinished trace; give the result another name", log);
+        free(log);
+    }
+    return clear;
+}
+
+static bool check_not_an_input(const char *output, const struct inputs *inputs) {
+    struct stat target;
+    bool exists = stat(output, &target) == 0;
+    for (size_t i = 0; exists && i < inputs->count; i++) {
+        struct stat input;
+        if (stat(inputs->paths[i], &input) == 0 && input.st_dev == target.st_dev &&
+            input.st_ino == target.st_ino) {
+            cli_say("%s is one of the traces to merge; give the result another name", output);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* `recover` works on a process's own trace, so an unfinished one could never be mended once merged.
+ */
+static bool check_input(const char *path, bool to_say) {
+    struct db trace;
+    trace_open(&trace, path);
+    bool finished = db_value(&trace, "SELECT min(finished) FROM t_process", NULL) == 1;
+    db_close(&trace);
+    if (finished || !to_say)
+        return finished;
+    progress_clear();
+    if (db_ok(&trace) || inputs_has_spool(path))
+        inputs_advise_recovery(path, "is unfinished");
+    else
+        cli_say("%s: %s", path, trace.error);
+    return false;
+}
+
+static bool check_inputs(const struct inputs *inputs) {
+    size_t faults = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        progress_step("checking trace", i, inputs->count);
+        faults += !check_input(inputs->paths[i], faults < FAULTS_NAMED);
+    }
+    faults += inputs->passed_over;
+    if (faults) {
+        progress_clear();
+        cli_say("nothing was merged, as %zu of the traces would be missing or cut short; mend "
+                "those, or name only the others",
+                faults);
+    }
+    return faults == 0;
+}
+
+static void discard_draft(void) {
+    unlink(draft.path);
+    rmdir(draft.folder);
+}
+
+static void die_cleanly(int number) {
+    discard_draft();
+    raise(number);
+}
+
+/* Returns the ones that it catches. */
+static sigset_t catch_signals(void) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU};
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        struct sigaction action;
+        if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
+            continue;
+        action = (struct sigaction){.sa_handler = die_cleanly, .sa_flags = SA_RESETHAND};
+        sigaction(fatal[i], &action, NULL);
+        sigaddset(&caught, fatal[i]);
+    }
+    signal(SIGXFSZ, SIG_IGN);
+    return caught;
+}
+
+/* People delete the parts next, so the whole has to outlive a power cut. */
+static void flush_draft(struct db *db) {
+    int fd = open(draft.path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0 || (fsync(fd) != 0 && errno != EINVAL))
+        db_fail(db, "the merged trace can't be written: %s", strerror(errno));
+    if (fd >= 0)
+        close(fd);
+}
+
+struct outcome {
+    int64_t processes;
+    int64_t repeats;
+    char *clocks;
+};
+
+static bool write_draft(const struct inputs *inputs, struct outcome *outcome) {
+    struct db db = {0};
+    char *wanted = concat(draft.folder, "/merged", NULL);
+    if (trace_name_claim(wanted, draft.path) < 0)
+        db_fail(&db, "cannot create %s: %s", wanted, strerror(errno));
+    else if (trace_open_to_write(&db, draft.path))
+        merge_traces(&db, inputs->paths, inputs->count, MERGE_EVERYTHING);
+    free(wanted);
+    *outcome = (struct outcome){db_value(&db, "SELECT count(*) FROM t_process", NULL),
+                                plan_count_repeats(&db), clocks_describe(&db)};
+    db_close(&db);
+    if (db_ok(&db))
+        flush_draft(&db);
+    progress_clear();
+    if (!db_ok(&db))
+        cli_say("%s", db.error);
+    return db_ok(&db);
+}
+
+/* Another merge may have taken the name since it was checked. */
+static bool publish_draft(const char *output, bool force) {
+    int claim = force ? -1 : open(output, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (claim >= 0)
+        close(claim);
+    if ((force || claim >= 0) && rename(draft.path, output) == 0)
+        return true;
+    cli_say("cannot create %s: %s", output, strerror(errno));
+    if (claim >= 0)
+        unlink(output);
+    return false;
+}
+
+static void say_outcome(const char *output, const struct outcome *outcome) {
+    char *word = text_quote(output);
+    if (outcome->repeats > 0)
+        cli_say("%s repeated %s left out", figure_count(outcome->repeats).text,
+                outcome->repeats == 1 ? "process was" : "processes were");
+    cli_say("clocks: %s", outcome->clocks);
+    cli_say("merged %s %s; read the trace with: accspy report %s",
+            figure_count(outcome->processes).text,
+            outcome->processes == 1 ? "process" : "processes", word);
+    free(word);
+}
+
+static bool merge_into(const char *output, bool force, const struct inputs *inputs) {
+    draft.folder = output_make_folder(output, "accspy-merging-");
+    if (!draft.folder)
+        return false;
+    sigset_t caught = catch_signals();
+    struct outcome outcome;
+    bool ok = write_draft(inputs, &outcome);
+    sigprocmask(SIG_BLOCK, &caught, NULL);
+    ok = ok && publish_draft(output, force);
+    discard_draft();
+    if (ok)
+        say_outcome(output, &outcome);
+    free(outcome.clocks);
+    return ok;
+}
+
+static int run(int count, char **arguments) {
+    struct output output = output_read_options(&merge_command, count, arguments, ":ho:");
+    if (!output.path)
+        cli_refuse(&merge_command, "merge needs -o and a name for the result");
+    if (optind == count)
+        cli_refuse(&merge_command, "merge needs the traces, or their folder");
+
+    struct inputs inputs = {0};
+    bool ok = true;
+    for (int i = optind; ok && i < count; i++)
+        ok = inputs_add(&inputs, arguments[i]);
+    ok = ok && check_not_an_input(output.path, &inputs) &&
+         output_check(output.path, output.force) && check_no_log(output.path) &&
+         check_inputs(&inputs) && merge_into(output.path, output.force, &inputs);
+    inputs_free(&inputs);
+    return ok ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+const struct command merge_command = {
+    "merge",
+    "join the traces of many processes or hosts",
+    "usage: accspy merge -o FILE [--force] TRACE...\n\n"
+    "Puts every row of the traces in one, on one clock, and says how well the clocks are aligned.\n"
+    "A folder stands for the traces in it. A process that is given twice counts once. If a trace\n"
+    "is unfinished or damaged, it is named and nothing is written.\n\n"
+    "  -o, --output FILE  the merged trace\n"
+    "  --force            replace the file if it exists, unless it is one of the traces\n",
+    run,
+};

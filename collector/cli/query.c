@@ -72,7 +72,8 @@ const struct command query_command = {
     "Times are in nanoseconds, and an unknown value is NULL.\n\n"
     "Views: processes, meta, devices, cold_costs, findings, loops, iterations, kernels, launches,\n"
     "       shapes, kernel_statistics, kernel_histograms, kernel_patterns, copies, copy_totals,\n"
-    "       modules, calls, ranges, samples, frames, sites, site_totals, overhead\n\n"
+    "       modules, calls, ranges, samples, frames, sites, site_totals, overhead, clocks,\n"
+    "       ranks, rank_costs, rank_causes, rank_kernels, repeated_work\n\n"
     "Example:\n"
     "  accspy query run.sqlite 'select kernel, first_host_ns, warm_host_ns from kernels'\n",
     run,

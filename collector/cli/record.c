@@ -3,6 +3,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "collector/cli/output.h"
 #include "collector/cli/runner.h"
 #include "collector/report/report.h"
 #include "collector/report/text.h"
@@ -10,38 +11,21 @@
 #include "schema/files.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct recording {
     struct config config;
-    const char *output; /* from -o, or NULL to go by ACCSPY_OUTPUT */
-    bool force;
+    struct output output; /* with no path, it goes by ACCSPY_OUTPUT */
     char *const *command;
     char *folder;
     struct run run;
 };
 
 static void read_options(struct recording *recording, int count, char **arguments) {
-    static const struct option options[] = {
-        {"output", required_argument, NULL, 'o'},
-        {"force", no_argument, NULL, 'f'},
-        CLI_HELP_OPTION,
-        {0},
-    };
-    for (int option;
-         (option = cli_next_option(&record_command, count, arguments, "+:ho:", options)) != -1;) {
-        if (option == 'o')
-            recording->output = optarg;
-        else
-            recording->force = true;
-    }
+    recording->output = output_read_options(&record_command, count, arguments, "+:ho:");
     if (optind == count)
         cli_refuse(&record_command, "record needs a command to run");
-    if (recording->output && !recording->output[0])
-        cli_refuse(&record_command, "-o needs a file's name");
     recording->command = arguments + optind;
 }
 
@@ -50,37 +34,18 @@ static bool name_output(const struct recording *recording, char path[PATH_MAX]) 
     struct output_fields fields = config_output_fields();
     fields.program = lbasename(recording->command[0]);
     fields.pid = recording->run.pid ? recording->run.pid : fields.pid;
-    return recording->output ? snprintf(path, PATH_MAX, "%s", recording->output) < PATH_MAX
-                             : config_expand_output(recording->config.output, &fields, path);
-}
-
-/* What would go wrong at the end is better said before the run. */
-static bool check_output(const struct recording *recording, char path[PATH_MAX]) {
-    struct stat status;
-    if (!name_output(recording, path))
-        cli_say("the trace's path is too long");
-    else if (ends_with(path, "/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
-        cli_say("%s is a folder or a special file; give the trace a file's name", path);
-    else if (recording->output && !recording->force && lstat(path, &status) == 0)
-        cli_say("%s exists; choose another name, or replace it with --force", path);
-    else
-        return true;
-    return false;
+    return recording->output.path
+               ? snprintf(path, PATH_MAX, "%s", recording->output.path) < PATH_MAX
+               : config_expand_output(recording->config.output, &fields, path);
 }
 
 static bool prepare_folder(struct recording *recording) {
     char path[PATH_MAX];
-    if (!check_output(recording, path))
-        return false;
-    char *copy = xstrdup(path);
-    char *parent = realpath(dirname(copy), NULL);
-    recording->folder = parent ? concat(parent, "/" PARTS_PREFIX "XXXXXX", NULL) : NULL;
-    bool made = parent && mkdtemp(recording->folder);
-    if (!made)
-        cli_say("cannot create %s: %s", path, strerror(errno));
-    free(parent);
-    free(copy);
-    return made;
+    if (!name_output(recording, path))
+        cli_say("the trace's path is too long");
+    else if (output_check(path, !recording->output.path || recording->output.force))
+        recording->folder = output_make_folder(path, PARTS_PREFIX);
+    return recording->folder != NULL;
 }
 
 /* Returns the path of one trace with every process in it, to free, or NULL. */
@@ -118,7 +83,7 @@ static bool deliver(const struct recording *recording) {
         return false;
     int number = -1;
     if (name_output(recording, wanted) && name_output(recording, path))
-        number = recording->force ? 0 : trace_name_claim(wanted, path);
+        number = recording->output.force ? 0 : trace_name_claim(wanted, path);
     bool moved = number >= 0 && rename(combined, path) == 0;
     if (!moved)
         cli_say("cannot create %s: %s", wanted, strerror(errno));
@@ -143,15 +108,20 @@ static bool deliver(const struct recording *recording) {
 
 static void conclude(struct recording *recording) {
     struct run *run = &recording->run;
-    if (run->traces.count > 0 && !deliver(recording)) {
+    bool delivered = run->traces.count == 0 || deliver(recording);
+    if (run->unfinished) {
+        char *state = string_format("has %zu unfinished %s", run->unfinished,
+                                    run->unfinished == 1 ? "trace, which is left out"
+                                                         : "traces, which are left out");
+        inputs_advise_recovery(recording->folder, state);
+        free(state);
+    }
+    if (!delivered) {
         cli_say("the processes' own traces are in %s", recording->folder);
         inputs_free(&run->traces);
         return;
     }
-    if (run->unfinished)
-        cli_say("%zu of the processes still run, or failed; their traces are in %s",
-                run->unfinished, recording->folder);
-    else if (run->started && run->traces.count == 0 && !recording->config.quiet)
+    if (!run->unfinished && run->started && run->traces.count == 0 && !recording->config.quiet)
         cli_say("no accelerator call was seen from %s, so there is no trace (those of a static or "
                 "setuid"
                 " program, or of one that drops LD_PRELOAD, can't be seen)",

@@ -2,6 +2,7 @@
 #include "collector/base/memory.h"
 #include "collector/cli/cli.h"
 #include "collector/cli/inputs.h"
+#include "collector/cluster/progress.h"
 
 #include <strings.h>
 
@@ -59,7 +60,10 @@ static void write_chosen(const struct report *report, const struct choices *choi
     } else if (choices->format == FORMAT_JSON) {
         report_write_json(report);
     } else {
+        progress_step("working out the report", 0, 0);
+        progress_watch(report->db);
         report_write_text(report);
+        progress_end(report->db);
     }
 }
 
@@ -97,7 +101,9 @@ const struct command report_command = {
     "show what was paid once, and each kernel's first and warm times",
     "usage: accspy report [OPTION...] [TRACE...]\n\n"
     "Shows the first pass against a steady one; what was paid once, by cause; what to do about\n"
-    "that; each kernel's first and warm times; and the copies.\n"
+    "that; each kernel's first and warm times; and the copies. For a job, it starts with the "
+    "slowest\n"
+    "rank and why, each cause across ranks, and the work that they all repeated.\n"
     "A folder stands for the traces in it. With no TRACE, takes the newest one here.\n\n"
     "  --by shape      instead, how each kernel's warm times are spread, and why\n"
     "  --by site       instead, kernel and data time for each source line or OpenACC region\n"
@@ -106,6 +112,6 @@ const struct command report_command = {
     "  --format FORMAT text (default), json or csv\n"
     "  --table NAME    only one table, with raw figures: processes, loops, causes, findings,\n"
     "                  kernels (the default for csv), copies, overhead, shapes, statistics,\n"
-    "                  patterns, histograms or sites\n",
+    "                  patterns, ranks, rank_causes, repeated_work, clocks, histograms or sites\n",
     run,
 };

@@ -2,27 +2,48 @@
 
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
+#include "collector/cluster/plan.h"
+#include "collector/cluster/progress.h"
 
-/* Builds, from the schema itself, the statement that copies one table. t_offset says how far each
- * table's ids move, and the statement's parameter how far the clock does. */
-static const char copy_statements_sql[] =
-    "SELECT t.name, 'INSERT INTO main.' || t.name || ' SELECT ' || ("
+/* For each table, an expression for the process of a row, by the shortest chain of references.
+ * Stacks and names belong to none. */
+static const char owners_sql[] =
+    "CREATE TEMP TABLE t_owner AS WITH RECURSIVE"
+    " link AS (SELECT t.name, k.\"from\" AS via, k.\"table\" AS parent"
+    "  FROM main.sqlite_master AS t, pragma_foreign_key_list(t.name, 'main') AS k"
+    "  WHERE t.type = 'table'),"
+    " chain(name, owner, length) AS (SELECT 't_process', 't_process.id', 0 UNION ALL"
+    "  SELECT link.name, CASE length WHEN 0 THEN link.name || '.' || via"
+    "   ELSE printf('(SELECT %s FROM source.%s WHERE %s.id = %s.%s)',"
+    "    owner, parent, parent, link.name, via) END, length + 1"
+    "  FROM chain JOIN link ON parent = chain.name WHERE length < 3)"
+    " SELECT name, owner, min(length) FROM chain GROUP BY name";
+
+/* Builds, from the schema itself, the statement that copies each table. t_offset says how far each
+ * table's ids move. ?1 is how far the clock does, or NULL if input ?2 has to be taken process by
+ * process. */
+static const char copiers_sql[] =
+    "CREATE TEMP TABLE t_copier AS"
+    " SELECT t.name, 'INSERT INTO main.' || t.name || ' SELECT ' || ("
     "  SELECT group_concat(expression, ', ') FROM ("
-    "    SELECT '\"' || c.name || '\"' || CASE"
-    "      WHEN c.name = 'id' THEN ' + ' || (SELECT shift FROM t_offset WHERE name = t.name)"
-    "      WHEN k.\"table\" IS NOT NULL"
-    "        THEN ' + ' || (SELECT shift FROM t_offset WHERE name = k.\"table\")"
-    "      WHEN c.name = 'start_ns' OR c.name GLOB '*_until_ns' THEN ' + ?1'"
+    "    SELECT t.name || '.\"' || c.name || '\"' || CASE"
+    "      WHEN c.name = 'id' OR k.\"table\" NOT NULL THEN printf("
+    "        ' + (SELECT shift FROM t_offset WHERE name = %Q)', coalesce(k.\"table\", t.name))"
+    "      WHEN c.name = 'start_ns' OR c.name GLOB '*_until_ns' THEN ' + coalesce(?1,"
+    "        (SELECT shift_ns FROM t_planned WHERE input = ?2 AND old_process = ' || owner || '))'"
     "      ELSE '' END AS expression"
     "    FROM pragma_table_info(t.name, 'main') AS c"
     "    LEFT JOIN pragma_foreign_key_list(t.name, 'main') AS k ON k.\"from\" = c.name"
     "    ORDER BY c.cid)"
-    ") || ' FROM source.' || t.name"
-    " FROM main.sqlite_master AS t WHERE t.type = 'table'";
+    ") || ' FROM source.' || t.name || coalesce(' WHERE ?1 NOT NULL OR"
+    "  (SELECT kept FROM t_planned WHERE input = ?2 AND old_process = ' || owner || ')', '') AS sql"
+    " FROM main.sqlite_master AS t LEFT JOIN t_owner USING (name) WHERE t.type = 'table'";
 
-static const char offset_statements_sql[] =
-    "SELECT 'REPLACE INTO t_offset SELECT ''' || t.name || ''', coalesce(max(id), 0) FROM main.'"
-    " || t.name FROM main.sqlite_master AS t, pragma_table_info(t.name, 'main') AS c"
+static const char offsets_sql[] =
+    "CREATE TEMP TABLE t_offset (name TEXT PRIMARY KEY, shift INTEGER, sql TEXT);"
+    "INSERT INTO t_offset SELECT t.name, 0, printf('UPDATE t_offset SET shift ="
+    " (SELECT coalesce(max(id), 0) FROM main.%s) WHERE name = %Q', t.name, t.name)"
+    " FROM main.sqlite_master AS t, pragma_table_info(t.name, 'main') AS c"
     " WHERE t.type = 'table' AND c.name = 'id'";
 
 static bool holds_single_events(const char *table) {
@@ -30,56 +51,42 @@ static bool holds_single_events(const char *table) {
            !strcmp(table, "t_sample");
 }
 
-/* Not kept among the prepared statements, as each trace's differ. */
-static void run_once(struct db *db, const char *sql, int64_t parameter) {
-    sqlite3_stmt *statement = NULL;
-    if (db_ok(db) && sqlite3_prepare_v2(db->handle, sql, -1, &statement, NULL) != SQLITE_OK)
-        db_fail_from_sqlite(db);
-    if (sqlite3_bind_parameter_count(statement) > 0)
-        db_bind_int(statement, 1, parameter);
-    db_next(db, statement);
-    sqlite3_finalize(statement);
-}
-
-static void copy_trace(struct db *db, const char *path, int64_t shift_ns, enum merge_depth depth) {
+static void copy_trace(struct db *db, const char *path, int64_t input, enum merge_depth depth) {
+    if (db_value(db, "SELECT max(kept) FROM t_planned WHERE input = ?", INTS(input)) != 1)
+        return;
+    int64_t shift_ns = db_value(db,
+                                "SELECT CASE WHEN min(kept) AND min(shift_ns) = max(shift_ns)"
+                                " THEN min(shift_ns) END FROM t_planned WHERE input = ?",
+                                INTS(input));
     trace_attach(db, path);
     db_script(db, "BEGIN");
-    for (sqlite3_stmt *row = db_query(db, offset_statements_sql, NULL, NULL); db_next(db, row);)
-        run_once(db, db_text(row, 0), 0);
-    for (sqlite3_stmt *row = db_query(db, copy_statements_sql, NULL, NULL); db_next(db, row);)
+    for (sqlite3_stmt *row = db_query(db, "SELECT sql FROM t_offset", NULL, NULL);
+         db_next(db, row);)
+        db_run(db, db_text(row, 0), NULL, NULL);
+    for (sqlite3_stmt *row = db_query(db, "SELECT name, sql FROM t_copier", NULL, NULL);
+         db_next(db, row);)
         if (depth == MERGE_EVERYTHING || !holds_single_events(db_text(row, 0)))
-            run_once(db, db_text(row, 1), shift_ns);
+            db_run(db, db_text(row, 1), INTS(shift_ns, input), NULL);
     db_script(db, "COMMIT; DETACH source");
 }
 
-/* The time of day at the trace's zero. UNKNOWN on failure. */
-static int64_t read_origin(struct db *into, const char *path) {
-    struct db source;
-    trace_open(&source, path);
-    int64_t origin_ns =
-        db_value(&source, "SELECT min(started_unix_ns - start_ns) FROM t_process", NULL);
-    if (origin_ns < 0)
-        db_fail(&source, "nothing has been written to it yet");
-    if (!db_ok(&source))
-        db_fail(into, "%s: %s", path, source.error);
-    db_close(&source);
-    return origin_ns;
+static bool failed_to_write(const struct db *db) {
+    int code = sqlite3_extended_errcode(db->handle);
+    return code == SQLITE_FULL || code == SQLITE_IOERR_WRITE;
 }
 
 bool merge_traces(struct db *into, char *const *paths, size_t count, enum merge_depth depth) {
-    int64_t *origins_ns = xcalloc(count, sizeof *origins_ns);
-    int64_t earliest_ns = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        origins_ns[i] = read_origin(into, paths[i]);
-        if (origins_ns[i] >= 0 && origins_ns[i] < earliest_ns)
-            earliest_ns = origins_ns[i];
-    }
-
-    db_script(into, "CREATE TEMP TABLE t_offset (name TEXT PRIMARY KEY, shift INTEGER)");
+    progress_watch(into);
+    db_script(into, "PRAGMA main.journal_mode = OFF");
+    db_script(into, owners_sql);
+    db_script(into, copiers_sql);
+    db_script(into, offsets_sql);
+    plan_make(into, paths, count);
     for (size_t i = 0; i < count && db_ok(into); i++) {
-        copy_trace(into, paths[i], origins_ns[i] - earliest_ns, depth);
-        db_blame(into, paths[i]);
+        progress_step("merging trace", i, count);
+        copy_trace(into, paths[i], (int64_t)i, depth);
+        db_blame(into, failed_to_write(into) ? "the merged trace can't be written" : paths[i]);
     }
-    free(origins_ns);
+    progress_end(into);
     return db_ok(into);
 }

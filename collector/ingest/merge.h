@@ -1,9 +1,10 @@
-/* Several traces as one. Their clocks are aligned by the time of day at which each began. */
+/* Several traces as one, on one clock. A process that more than one of them has counts once. */
 #pragma once
 
 #include "collector/base/db.h"
 
 enum merge_depth { MERGE_EVERYTHING, MERGE_SUMMARIES /* no rows of single launches or calls */ };
 
-/* Copies the traces into `into`, a new one. On failure its error names the file and the cause. */
+/* Copies the traces into `into`, a new one, which is of no use after a failure. Its error then
+ * names the file and the cause. A terminal is shown the progress. */
 bool merge_traces(struct db *into, char *const *paths, size_t count, enum merge_depth depth);

@@ -7,14 +7,14 @@
 
 enum { INDENT = 2, WHERE_COLUMNS = 52, SMALLEST_REST_SHARE = 50 };
 
-/* "transpose, from main (app.cu:12)", for the largest cost with this cause. */
-static char *describe_largest(const struct report *report, const char *cause) {
+char *report_describe_largest(const struct report *report, const char *cause, int64_t process) {
     sqlite3_stmt *row = db_query(
         report->db,
         "SELECT c.kernel, coalesce(c.subject, m.object), c.stack, max(duration_ns)"
         " FROM cold_costs AS c LEFT JOIN t_module AS m ON m.id = c.module WHERE cause = :cause"
+        " AND c.process = coalesce(?, c.process)"
         " GROUP BY c.process, 1, 2 ORDER BY sum(duration_ns) DESC LIMIT 1",
-        NULL, TEXTS(cause));
+        INTS(process), TEXTS(cause));
     if (!db_next(report->db, row))
         return xstrdup("");
     const char *kernel = db_text(row, 0);
@@ -86,9 +86,8 @@ void report_write_causes(const struct report *report) {
         write_before(report);
         return;
     }
-    bool several = db_value(report->db, "SELECT count(*) FROM processes", NULL) > 1;
     fprintf(report->out, "\nPaid once: %s%s\n", figure_time(total_ns).text,
-            several ? ", summed over the processes" : "");
+            report->job.processes > 1 ? ", summed over the processes" : "");
 
     struct grid grid;
     grid_init(&grid, INDENT, "lrrrl");
@@ -97,7 +96,7 @@ void report_write_causes(const struct report *report) {
     sqlite3_stmt *row = db_query(report->db, sections[SECTION_CAUSES].sql, NULL, NULL);
     while (db_next(report->db, row)) {
         const char *cause = db_text(row, 0);
-        char *largest = describe_largest(report, cause);
+        char *largest = report_describe_largest(report, cause, UNKNOWN);
         grid_add(
             &grid,
             TEXTS(cause, figure_time(db_int(row, 1)).text,

@@ -16,7 +16,6 @@ enum {
 };
 
 static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
-    bool several = db_value(report->db, "SELECT count(*) FROM processes", NULL) > 1;
     char *line =
         concat("first pass ", figure_time(db_int(loop, FIRST_NS)).text,
                db_int(loop, IS_WARM_UP) == 1 ? " (a warm-up from another line)" : "", NULL);
@@ -33,20 +32,23 @@ static void write_sentence(const struct report *report, sqlite3_stmt *loop) {
     if (db_int(loop, BETWEEN_NS) > db_int(loop, STEADY_NS) / 4 + 50000)
         line = reconcat(line, line, ", with ", figure_time(db_int(loop, BETWEEN_NS)).text,
                         " between them", NULL);
-    if (several)
-        line = reconcat(line, line, ", in process ", figure_count(db_int(loop, PROCESS)).text,
-                        ", whose excess is the largest", NULL);
+    int64_t process = db_int(loop, PROCESS);
+    if (report->job.processes > 1)
+        line =
+            reconcat(line, line, ", in ", job_label(report->db, &report->job, process).text,
+                     process == report->job.slowest ? "" : ", whose excess is the largest", NULL);
     fputc('\n', report->out);
     text_wrap(report->out, "Loop:    ", line);
     free(line);
 }
 
 bool report_write_loop(const struct report *report, struct first_pass *first) {
-    sqlite3_stmt *loop = db_query(
-        report->db,
-        "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
-        " first_is_warm_up, between_ns FROM loops ORDER BY first_ns - steady_ns DESC LIMIT 1",
-        NULL, NULL);
+    sqlite3_stmt *loop =
+        db_query(report->db,
+                 "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
+                 " first_is_warm_up, between_ns FROM loops"
+                 " ORDER BY process IS ? DESC, first_ns - steady_ns DESC LIMIT 1",
+                 INTS(report->job.slowest), NULL);
     if (!db_next(report->db, loop) || db_int(loop, FIRST_NS) < 0 || db_int(loop, STEADY_NS) < 0) {
         fputs(
             "\nLoop:    none found; no launches repeat in a pattern, so there is no steady pass\n",

@@ -1,10 +1,15 @@
 /* The report for people to read: the answer first. */
 #include "collector/base/memory.h"
+#include "collector/cluster/progress.h"
 #include "collector/report/grid.h"
 #include "collector/report/report.h"
 #include "collector/report/text.h"
 
 enum { INDENT = 2 };
+
+static void write_kernels(const struct report *report) {
+    (report->job.has_ranks ? report_write_rank_kernels : report_write_kernels)(report);
+}
 
 static void write_copies(const struct report *report) {
     struct grid grid;
@@ -52,10 +57,10 @@ static void write_next_step(const struct report *report) {
 }
 
 void report_write_text(const struct report *report) {
-    static void (*const parts[][9])(const struct report *) = {
-        [BY_KERNEL] = {report_write_heading, report_write_causes, report_write_findings,
-                       report_write_kernels, report_write_patterns, write_copies, write_overhead,
-                       write_next_step},
+    static void (*const parts[][10])(const struct report *) = {
+        [BY_KERNEL] = {report_write_heading, report_write_ranks, report_write_causes,
+                       report_write_findings, write_kernels, report_write_patterns, write_copies,
+                       write_overhead, write_next_step},
         [BY_SHAPE] = {report_write_heading, report_write_shapes},
         [BY_SITE] = {report_write_heading, report_write_warm_findings, report_write_sites},
     };
@@ -63,12 +68,14 @@ void report_write_text(const struct report *report) {
     char *text = NULL;
     size_t bytes = 0;
     struct report buffered = *report;
+    buffered.job = job_read(report->db);
     buffered.out = open_memstream(&text, &bytes);
     if (!buffered.out)
         xmalloc_failed(0);
     for (size_t i = 0; parts[report->by][i]; i++)
         parts[report->by][i](&buffered);
     fclose(buffered.out);
+    progress_clear();
     if (db_ok(report->db))
         fwrite(text, 1, bytes, report->out);
     free(text);

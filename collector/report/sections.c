@@ -37,6 +37,13 @@ const struct section sections[SECTION_COUNT + 1] = {
     [SECTION_STATISTICS] = {"statistics",
                             "SELECT * FROM kernel_statistics ORDER BY clock, total_ns DESC, shape"},
     [SECTION_PATTERNS] = {"patterns", "SELECT * FROM kernel_patterns ORDER BY shape, pattern"},
+    [SECTION_RANKS] = {"ranks", "SELECT * FROM ranks ORDER BY excess_ns DESC, rank, process"},
+    [SECTION_RANK_CAUSES] = {"rank_causes",
+                             "SELECT * FROM rank_causes ORDER BY max_ns DESC, cause"},
+    [SECTION_REPEATED_WORK] = {"repeated_work",
+                               "SELECT * FROM repeated_work"
+                               " ORDER BY shareable DESC, total_ns DESC, cause, subject"},
+    [SECTION_CLOCKS] = {"clocks", "SELECT * FROM clocks ORDER BY process"},
     [SECTION_HISTOGRAMS] = {"histograms",
                             "SELECT * FROM kernel_histograms ORDER BY shape, clock, bin"},
     [SECTION_SITES] = {"sites", "SELECT * FROM site_totals ORDER BY total_ns DESC, host_ns DESC"},

@@ -14,6 +14,10 @@ enum section_id {
     SECTION_SHAPES,
     SECTION_STATISTICS,
     SECTION_PATTERNS,
+    SECTION_RANKS,
+    SECTION_RANK_CAUSES,
+    SECTION_REPEATED_WORK,
+    SECTION_CLOCKS,
     SECTION_HISTOGRAMS, /* from here on they are long or slow, and come only when asked for */
     SECTION_SITES,
     SECTION_COUNT,

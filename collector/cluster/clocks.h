@@ -1,0 +1,10 @@
+/* What a host says of its clocks, and so how well the processes of a trace are aligned. */
+#pragma once
+
+#include "collector/base/db.h"
+
+/* For a new trace, on the host of its one process. What can't be found out stays unknown. */
+void clocks_record(struct db *trace, int64_t origin_monotonic_ns);
+
+/* A sentence, to free. */
+char *clocks_describe(struct db *trace);

@@ -1,0 +1,21 @@
+/* The processes of a trace, taken as the ranks of one job. */
+#pragma once
+
+#include "collector/base/db.h"
+#include "collector/base/figures.h"
+
+struct job {
+    int64_t processes;
+    int64_t peers;   /* those that the views compare */
+    bool has_ranks;  /* otherwise they go by their keys in the view processes */
+    int64_t slowest; /* a process, or UNKNOWN if none stands out */
+};
+
+/* With several processes, leaves the view `ranks`, which is slow, in the temporary table t_rank. */
+struct job job_read(struct db *db);
+
+/* "rank" or "process", and their plurals. */
+const char *job_noun(const struct job *job, int64_t count);
+
+/* "rank 3", or "process 4" for one that stands for no rank. */
+struct figure job_label(struct db *db, const struct job *job, int64_t process);

@@ -1,0 +1,77 @@
+/* A job's kernels, each once however many ranks launched it. */
+#include "collector/base/memory.h"
+#include "collector/report/grid.h"
+#include "collector/report/labels.h"
+#include "collector/report/report.h"
+
+enum { INDENT = 2, NAME_COLUMNS = 30 };
+enum { KERNEL, RANKS, LAUNCHES, COLD_NS, MIN_NS, MEDIAN_NS, MAX_NS, MAX_RANK, TOTAL };
+
+static const char kernels_sql[] =
+    "SELECT kernel, ranks, launches, coalesce(cold_ns, 0) / ranks, min_ns, median_gpu_ns, max_ns,"
+    " max_rank, count(*) OVER () FROM ("
+    " SELECT kernel, count(*) AS ranks, sum(launches) AS launches, min(warm_gpu_ns) AS min_ns,"
+    "  median_gpu_ns, max(warm_gpu_ns) AS max_ns, max_rank, total(launches * warm_gpu_ns) AS "
+    "warm_ns"
+    " FROM (SELECT *, first_value(rank) OVER (PARTITION BY kernel ORDER BY warm_gpu_ns DESC, rank)"
+    "  AS max_rank FROM rank_kernels) GROUP BY kernel"
+    ") LEFT JOIN (SELECT kernel, sum(duration_ns) AS cold_ns FROM cold_costs"
+    " WHERE process IN (SELECT process FROM t_rank) GROUP BY kernel) USING (kernel)"
+    " ORDER BY coalesce(cold_ns, 0) + warm_ns DESC, kernel LIMIT ?";
+
+struct shown {
+    int64_t (*values)[TOTAL + 1];
+    char **names;
+    size_t count;
+};
+
+static void write_table(const struct report *report, const struct shown *shown) {
+    char **labels = label_kernels(shown->names, shown->count, NAME_COLUMNS);
+    struct grid grid;
+    grid_init(&grid, INDENT, "lrrrrrrr");
+    grid_add(&grid, TEXTS("", "", "launches", "paid once", "warm GPU", "", "", "in"));
+    grid_add(&grid,
+             TEXTS("kernel", "ranks", "in all", "by each", "least", "median", "most", "rank"));
+    for (size_t i = 0; i < shown->count; i++) {
+        const int64_t *values = shown->values[i];
+        char *rank = values[MAX_NS] > values[MIN_NS]
+                         ? string_format("%lld", (long long)values[MAX_RANK])
+                         : xstrdup("-");
+        grid_add(&grid,
+                 TEXTS(labels[i], figure_count(values[RANKS]).text,
+                       figure_count(values[LAUNCHES]).text, figure_paid(values[COLD_NS]).text,
+                       figure_time(values[MIN_NS]).text, figure_time(values[MEDIAN_NS]).text,
+                       figure_time(values[MAX_NS]).text, rank));
+        free(rank);
+    }
+    grid_add_note(&grid, "--table kernels has each process's own first and warm times.");
+    grid_print(&grid, report->out, false);
+    grid_free(&grid);
+    freeargv(labels);
+}
+
+void report_write_rank_kernels(const struct report *report) {
+    struct shown shown = {0};
+    int64_t limit = report->kernel_limit > INT64_MAX ? -1 : (int64_t)report->kernel_limit;
+    for (sqlite3_stmt *row = db_query(report->db, kernels_sql, INTS(limit), NULL);
+         db_next(report->db, row);) {
+        shown.names = array_grow(shown.names, shown.count, sizeof *shown.names);
+        shown.names[shown.count] = xstrdup(db_text(row, KERNEL));
+        int64_t *values = *ARRAY_APPEND(shown.values, shown.count);
+        for (int column = 0; column <= TOTAL; column++)
+            values[column] = db_int(row, column);
+    }
+    if (shown.count == 0) {
+        report_write_kernels(report);
+        return;
+    }
+    fputs("\nKernels across ranks: ", report->out);
+    if ((int64_t)shown.count < shown.values[0][TOTAL])
+        fprintf(report->out, "the %zu costliest of ", shown.count);
+    fprintf(report->out, "%s\n", figure_count(shown.values[0][TOTAL]).text);
+    write_table(report, &shown);
+    for (size_t i = 0; i < shown.count; i++)
+        free(shown.names[i]);
+    free(shown.names);
+    free(shown.values);
+}
