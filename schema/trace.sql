@@ -603,13 +603,13 @@ FROM summed LEFT JOIN t_size AS s ON s.id = summed.shape;
 CREATE VIEW clocks AS
 WITH named AS (
     SELECT id, host, start_ns, c.*, CASE WHEN host IS NULL OR boot_id IS NULL THEN id
-        ELSE min(id) OVER (PARTITION BY host, boot_id) END AS clock
+        ELSE min(id) OVER (PARTITION BY host, boot_id) END AS clock_group
     FROM t_process LEFT JOIN t_clock AS c ON c.process = id
 ), bounded AS (
-    SELECT *, min(sync_error_ns) OVER (PARTITION BY clock) AS bound_ns FROM named
+    SELECT *, min(sync_error_ns) OVER (PARTITION BY clock_group) AS bound_ns FROM named
 )
-SELECT id AS process, host, boot_id, clock, synchronised, sync_error_ns,
-    CASE WHEN clock = first_value(clock) OVER by_start THEN 0
+SELECT id AS process, host, boot_id, clock_group, synchronised, sync_error_ns,
+    CASE WHEN clock_group = first_value(clock_group) OVER by_start THEN 0
         ELSE bound_ns + first_value(bound_ns) OVER by_start END AS error_ns
 FROM bounded WINDOW by_start AS (ORDER BY start_ns, id);
 
@@ -623,17 +623,21 @@ SELECT process, rank FROM (
 )
 WHERE rank NOT NULL AND place = 1 OR (SELECT count(DISTINCT rank) FROM t_process) < 2;
 
--- A slow rank makes the others wait, and that must not pass for slowness of their own.
+-- A slow rank makes the others wait, and that must not pass for slowness of their own. With no
+-- native stacks, a spin in MPI looks like computing in the Python function that called it.
 CREATE VIEW t_peer_cost AS
 WITH sign(pattern) AS (
     VALUES ('waiting in *'), ('waiting: *'), ('asleep in *torch)*'), ('asleep in *libtorch_cpu*'),
-        ('*libmpi*'), ('*mpi4py*'), ('*libopen-pal*'), ('*libpmi*'), ('*mca_*.so*'),
-        ('*libuc[pst].so*'), ('*libfabric*'), ('*libpsm*'), ('*libnccl*'), ('*libgloo*'),
-        ('*gloo::*'), ('*c10d::*')
+        ('*libmpi*'), ('*mpi4py*'), ('*libopen-pal*'), ('*libevent_*'), ('*libpmi*'),
+        ('*mca_*.so*'), ('*libuc[pst].so*'), ('*libfabric*'), ('*libpsm*'), ('*libnccl*'),
+        ('*libgloo*'), ('*gloo::*'), ('*c10d::*')
 )
 SELECT process, wall_ns, subject, module, stack, CASE
     WHEN cause = 'unexplained' AND kernel IS NULL OR cause = 'library_init' AND subject = 'NCCL'
         OR cause = 'host_work' AND EXISTS (SELECT 1 FROM sign WHERE evidence GLOB pattern)
+        OR cause = 'host_work' AND evidence GLOB 'computing in *' AND subject != 'Python imports'
+            AND process IN (SELECT process FROM t_fact
+                WHERE key = 'host_sampling' AND value GLOB 'no native stacks*')
         OR cause = 'blocked_by_kernel'
             AND process IN (SELECT process FROM t_kernel WHERE name GLOB 'nccl*')
     THEN 'possible_wait' ELSE cause END AS cause

@@ -22,6 +22,7 @@ enum { FAULTS_NAMED = 20 };
 static struct {
     char *folder;
     char path[PATH_MAX];
+    char journal[PATH_MAX]; /* SQLite has one while it makes the tables */
 } draft;
 
 /* SQLite would apply what an earlier trace of this name left to the new one. */
@@ -85,6 +86,7 @@ static bool check_inputs(const struct inputs *inputs) {
 }
 
 static void discard_draft(void) {
+    unlink(draft.journal);
     unlink(draft.path);
     rmdir(draft.folder);
 }
@@ -129,6 +131,7 @@ struct outcome {
 static bool write_draft(const struct inputs *inputs, struct outcome *outcome) {
     struct db db = {0};
     char *wanted = concat(draft.folder, "/merged", NULL);
+    snprintf(draft.journal, sizeof draft.journal, "%s-journal", wanted);
     if (trace_name_claim(wanted, draft.path) < 0)
         db_fail(&db, "cannot create %s: %s", wanted, strerror(errno));
     else if (trace_open_to_write(&db, draft.path))

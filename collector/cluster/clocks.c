@@ -90,26 +90,24 @@ static char *describe_unbounded(struct db *trace) {
     sqlite3_stmt *row = db_query(
         trace,
         "SELECT coalesce(host, 'an unknown host'), adrift, count(*) OVER () FROM ("
-        " SELECT host, max(synchronised IS 0) AS adrift FROM clocks GROUP BY clock"
+        " SELECT host, max(synchronised IS 0) AS adrift FROM clocks GROUP BY clock_group"
         " HAVING count(sync_error_ns) = 0) GROUP BY host ORDER BY adrift DESC, host LIMIT 1",
         NULL, NULL);
     if (!db_next(trace, row))
         return xstrdup("unknown");
-    char *text = concat("aligned by the time of day; how well is unknown, as the clock of ",
-                        db_text(row, HOST),
-                        db_int(row, IS_ADRIFT) == 1 ? " was not synchronised"
-                                                    : " did not say if it was synchronised",
-                        NULL);
+    char *text = concat(
+        "aligned by the time of day; how well is unknown, as the clock of ", db_text(row, HOST),
+        db_int(row, IS_ADRIFT) == 1 ? " was not synchronised" : " has no recorded bound", NULL);
     int64_t others = db_int(row, COUNT) - 1;
     if (others > 0)
-        text = reconcat(text, text, ", and there is no bound for ", figure_count(others).text,
+        text = reconcat(text, text, "; also unknown for ", figure_count(others).text,
                         others == 1 ? " more host" : " more hosts", NULL);
     sqlite3_reset(row);
     return text;
 }
 
 char *clocks_describe(struct db *trace) {
-    if (db_value(trace, "SELECT count(DISTINCT clock) FROM clocks", NULL) == 1)
+    if (db_value(trace, "SELECT count(DISTINCT clock_group) FROM clocks", NULL) == 1)
         return xstrdup("one host's monotonic clock, so the starts are aligned exactly");
     int64_t error_ns = db_value(
         trace, "SELECT max(error_ns) FROM clocks WHERE (SELECT min(error_ns NOT NULL) FROM clocks)",

@@ -111,6 +111,8 @@ void report_write_causes(const struct report *report) {
     if (sum_ns > (double)total_ns * 1.01)
         grid_add_note(&grid,
                       "Threads paid some of these at the same time, which the total counts once.");
+    if (report->job.has_ranks)
+        grid_add_note(&grid, "Here any possible_wait is under the cause that it was recorded as.");
     grid_print(&grid, report->out, true);
     grid_free(&grid);
     write_before(report);

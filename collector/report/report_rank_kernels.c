@@ -3,8 +3,9 @@
 #include "collector/report/grid.h"
 #include "collector/report/labels.h"
 #include "collector/report/report.h"
+#include "collector/report/text.h"
 
-enum { INDENT = 2, NAME_COLUMNS = 30 };
+enum { INDENT = 2, NAME_COLUMNS = TEXT_COLUMNS - 12, INLINE_NAME_COLUMNS = 30 };
 enum { KERNEL, RANKS, LAUNCHES, COLD_NS, MIN_NS, MEDIAN_NS, MAX_NS, MAX_RANK, TOTAL };
 
 static const char kernels_sql[] =
@@ -30,15 +31,17 @@ static void write_table(const struct report *report, const struct shown *shown) 
     struct grid grid;
     grid_init(&grid, INDENT, "lrrrrrrr");
     grid_add(&grid, TEXTS("", "", "launches", "paid once", "warm GPU", "", "", "in"));
-    grid_add(&grid,
-             TEXTS("kernel", "ranks", "in all", "by each", "least", "median", "most", "rank"));
+    grid_add(&grid, TEXTS("kernel", "ranks", "in all", "mean", "least", "median", "most", "rank"));
     for (size_t i = 0; i < shown->count; i++) {
         const int64_t *values = shown->values[i];
         char *rank = values[MAX_NS] > values[MIN_NS]
                          ? string_format("%lld", (long long)values[MAX_RANK])
                          : xstrdup("-");
+        bool fits = text_width(labels[i]) <= INLINE_NAME_COLUMNS;
+        if (!fits)
+            grid_add_note(&grid, labels[i]);
         grid_add(&grid,
-                 TEXTS(labels[i], figure_count(values[RANKS]).text,
+                 TEXTS(fits ? labels[i] : "", figure_count(values[RANKS]).text,
                        figure_count(values[LAUNCHES]).text, figure_paid(values[COLD_NS]).text,
                        figure_time(values[MIN_NS]).text, figure_time(values[MEDIAN_NS]).text,
                        figure_time(values[MAX_NS]).text, rank));

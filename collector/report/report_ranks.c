@@ -59,7 +59,9 @@ static void write_causes(const struct report *report) {
                               job_label(report->db, &report->job, db_int(row, MAX_PROCESS)).text));
     }
     if (shows_waits)
-        grid_add_note(&grid, "possible_wait is communication or unseen code, and makes none slow.");
+        grid_add_note(
+            &grid,
+            "possible_wait is time in communication or unseen code. It does not count as slow.");
     if (count > 0) {
         fprintf(report->out, "\nPaid once by each %s", job_noun(&report->job, 1));
         if (count > limit_of(report, CAUSES_SHOWN))
@@ -71,7 +73,7 @@ static void write_causes(const struct report *report) {
 }
 
 static char *describe_subject(const char *subject, int64_t image_bytes) {
-    char *text = text_fit(subject ? lbasename(subject) : "-", SUBJECT_COLUMNS);
+    char *text = text_fit(subject ? lbasename(subject) : "unknown", SUBJECT_COLUMNS);
     if (image_bytes == UNKNOWN)
         return text;
     return reconcat(text, text, " (", figure_bytes(image_bytes).text, ")", NULL);
@@ -83,12 +85,11 @@ static void write_repeats(const struct report *report) {
         db_value(report->db, "SELECT max(1000000, min(median_cold_ns) / 100) FROM t_rank", NULL);
     struct grid grid;
     grid_init(&grid, INDENT, "lrrrl");
-    grid_add(&grid, TEXTS("cause", job_noun(&report->job, 2), "each", "in all", "of"));
+    grid_add(&grid, TEXTS("cause", job_noun(&report->job, 2), "least", "in all", "of"));
     bool any_shareable = false;
     sqlite3_stmt *row = db_query(report->db, sections[SECTION_REPEATED_WORK].sql, NULL, NULL);
     while (grid.row_count <= limit_of(report, REPEATS_SHOWN) && db_next(report->db, row)) {
-        int64_t each_ns = db_int(row, TOTAL_NS) / db_int(row, RANKS);
-        if (each_ns < least_ns)
+        if (db_int(row, MIN_NS) < least_ns)
             continue;
         any_shareable |= db_int(row, SHAREABLE) == 1;
         char *subject = describe_subject(db_text(row, SUBJECT), db_int(row, IMAGE_BYTES));
@@ -96,8 +97,8 @@ static void write_repeats(const struct report *report) {
                               db_int(row, RANKS) == report->job.peers
                                   ? "all"
                                   : figure_count(db_int(row, RANKS)).text,
-                              figure_time(each_ns).text, figure_time(db_int(row, TOTAL_NS)).text,
-                              subject));
+                              figure_time(db_int(row, MIN_NS)).text,
+                              figure_time(db_int(row, TOTAL_NS)).text, subject));
         free(subject);
     }
     sqlite3_reset(row);

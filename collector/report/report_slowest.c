@@ -4,7 +4,7 @@
 #include "collector/report/report.h"
 #include "collector/report/text.h"
 
-enum { REASONS_SHOWN = 3, SMALLEST_REASON_SHARE = 10, NAME_COLUMNS = 40 };
+enum { REASONS_SHOWN = 3, SMALLEST_REASON_SHARE = 10, DOUBTFUL_RATIO = 2, NAME_COLUMNS = 40 };
 enum { KIND, NAME, EXCESS_NS, OWN_NS, MEDIAN_NS };
 enum kind { PAID_ONCE, LATE, WARM };
 
@@ -49,35 +49,49 @@ static void write_reasons(const struct report *report, int64_t excess_ns) {
     sqlite3_reset(row);
 }
 
-/* Time that may be waiting may also be a rank's own, in code that could not be seen. */
+/* Time that may be waiting may also be a rank's own, in code that could not be seen. This is the
+ * most that a rank has of it, if that is enough to make one slow, and otherwise UNKNOWN. */
+static int64_t doubtful_ns(const struct report *report) {
+    return db_value(report->db,
+                    "SELECT max(ns) FROM (SELECT sum(wall_ns) AS ns FROM t_peer_cost"
+                    " WHERE cause = 'possible_wait' GROUP BY process)"
+                    " WHERE ns >= (SELECT max(1000000, min(median_cold_ns) / 10) FROM t_rank)",
+                    NULL);
+}
+
 static void write_no_slowest(const struct report *report) {
-    int64_t spread_ns = db_value(report->db,
-                                 "SELECT max_ns - min_ns FROM rank_causes"
-                                 " WHERE cause = 'possible_wait' AND max_ns - min_ns >="
-                                 " (SELECT max(1000000, min(median_cold_ns) / 10) FROM t_rank)",
-                                 NULL);
+    int64_t doubt_ns = doubtful_ns(report);
     int64_t excess_ns = db_value(report->db, "SELECT max(excess_ns) FROM t_rank", NULL);
     char *text =
-        spread_ns == UNKNOWN
-            ? string_format("none stands out; every %s is within %s of the median, or faster",
-                            job_noun(&report->job, 1), figure_time(excess_ns).text)
-            : string_format("unknown; the %s differ by %s, but in time that may be spent waiting "
-                            "for each other",
-                            job_noun(&report->job, 2), figure_time(spread_ns).text);
+        doubt_ns == UNKNOWN
+            ? string_format("none stands out; no %s is more than %s behind the median",
+                            job_noun(&report->job, 1), figure_paid(excess_ns).text)
+            : string_format(
+                  "unknown; no %s stands out in its own work, but one has %s of possible_wait",
+                  job_noun(&report->job, 1), figure_time(doubt_ns).text);
     text_wrap(report->out, "Slowest: ", text);
     free(text);
+}
+
+static void write_doubt(const struct report *report, int64_t excess_ns) {
+    int64_t doubt_ns = doubtful_ns(report);
+    if (doubt_ns / DOUBTFUL_RATIO > excess_ns)
+        fprintf(report->out,
+                "         That is too little to explain %s of possible_wait, which may hide a "
+                "slower %s.\n",
+                figure_time(doubt_ns).text, job_noun(&report->job, 1));
 }
 
 void report_write_slowest(const struct report *report) {
     enum { HOST, PID, BEHIND_NS, OTHERS, OTHERS_ON_HOST, HOSTS };
     const struct job *job = &report->job;
-    sqlite3_stmt *row =
-        db_query(report->db,
-                 "SELECT coalesce(host, 'an unknown host'), pid, excess_ns,"
-                 " (SELECT sum(slow) - 1 FROM t_rank),"
-                 " (SELECT sum(slow) - 1 FROM t_rank WHERE host = r.host),"
-                 " (SELECT count(DISTINCT host) FROM t_rank) FROM t_rank AS r WHERE process = ?",
-                 INTS(job->slowest), NULL);
+    sqlite3_stmt *row = db_query(
+        report->db,
+        "SELECT coalesce(host, 'an unknown host'), pid, excess_ns,"
+        " (SELECT sum(slow) - 1 FROM t_rank WHERE excess_ns * 2 >= r.excess_ns),"
+        " (SELECT sum(slow) - 1 FROM t_rank WHERE excess_ns * 2 >= r.excess_ns AND host = r.host),"
+        " (SELECT count(DISTINCT host) FROM t_rank) FROM t_rank AS r WHERE process = ?",
+        INTS(job->slowest), NULL);
     if (!db_next(report->db, row)) {
         write_no_slowest(report);
         return;
@@ -90,11 +104,12 @@ void report_write_slowest(const struct report *report) {
     if (others > 0)
         text = reconcat(
             text, text, "; ", figure_count(others).text, others == 1 ? " more is" : " more are",
-            " slow too",
+            " at least half as far",
             db_int(row, HOSTS) > 1 && db_int(row, OTHERS_ON_HOST) == others ? ", on that host" : "",
             NULL);
     sqlite3_reset(row);
     text_wrap(report->out, "Slowest: ", text);
     free(text);
     write_reasons(report, excess_ns);
+    write_doubt(report, excess_ns);
 }

@@ -42,7 +42,7 @@ const struct section sections[SECTION_COUNT + 1] = {
                              "SELECT * FROM rank_causes ORDER BY max_ns DESC, cause"},
     [SECTION_REPEATED_WORK] = {"repeated_work",
                                "SELECT * FROM repeated_work"
-                               " ORDER BY shareable DESC, total_ns DESC, cause, subject"},
+                               " ORDER BY shareable DESC, ranks * min_ns DESC, cause, subject"},
     [SECTION_CLOCKS] = {"clocks", "SELECT * FROM clocks ORDER BY process"},
     [SECTION_HISTOGRAMS] = {"histograms",
                             "SELECT * FROM kernel_histograms ORDER BY shape, clock, bin"},
