@@ -47,8 +47,10 @@ static const char offsets_sql[] =
     " WHERE t.type = 'table' AND c.name = 'id'";
 
 /* A trace of one process has no use for these, and with many a report would take their square. */
-static const char indexes_sql[] = "CREATE INDEX main.t_kernel_by_process ON t_kernel (process);"
-                                  "CREATE INDEX main.t_shape_by_kernel ON t_shape (kernel)";
+static const char indexes_sql[] =
+    "CREATE INDEX main.t_kernel_by_process ON t_kernel (process);"
+    "CREATE INDEX main.t_pass_by_process ON t_pass (process, iteration);"
+    "CREATE INDEX main.t_shape_by_kernel ON t_shape (kernel)";
 
 static bool holds_single_events(const char *table) {
     return !strcmp(table, "t_launch") || !strcmp(table, "t_copy") || !strcmp(table, "t_call") ||

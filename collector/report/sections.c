@@ -6,6 +6,12 @@
     "  max(start_ns + duration_ns) OVER (PARTITION BY " group " ORDER BY start_ns"                 \
     "    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), start_ns))) AS ns FROM cold_costs)"
 
+/* Of the row `r`. An outer join would work out the site of every stack in a large job. */
+#define SITE_COLUMNS                                                                               \
+    " (SELECT function FROM sites WHERE stack = r.stack) AS function,"                             \
+    " (SELECT file FROM sites WHERE stack = r.stack) AS file,"                                     \
+    " (SELECT line FROM sites WHERE stack = r.stack) AS line"
+
 const char total_cold_sql[] = "SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost";
 
 const struct section sections[SECTION_COUNT + 1] = {
@@ -13,14 +19,13 @@ const struct section sections[SECTION_COUNT + 1] = {
     [SECTION_CAUSES] = {"causes", "SELECT cause, sum(ns) AS duration_ns FROM " UNCOVERED_COSTS(
                                       "process, cause") " GROUP BY cause ORDER BY 2 DESC, 1"},
     [SECTION_LOOPS] = {"loops", "SELECT * FROM loops ORDER BY process"},
-    [SECTION_FINDINGS] = {"findings", "SELECT f.*, function, file, line FROM findings AS f"
-                                      " LEFT JOIN sites USING (stack) ORDER BY cost_ns DESC"},
+    [SECTION_FINDINGS] = {"findings",
+                          "SELECT r.*," SITE_COLUMNS " FROM findings AS r ORDER BY cost_ns DESC"},
     [SECTION_KERNELS] =
         {"kernels",
          "SELECT process, kernel, launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"
-         " warm_gpu_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, shapes_vary, k.stack,"
-         " total_host_ns, total_gpu_ns, function, file, line, registers, occupancy"
-         " FROM kernels AS k LEFT JOIN sites AS s ON s.stack = k.stack"
+         " warm_gpu_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, shapes_vary, stack,"
+         " total_host_ns, total_gpu_ns," SITE_COLUMNS ", registers, occupancy FROM kernels AS r"
          " ORDER BY cold_ns + coalesce(total_gpu_ns, 0) + coalesce(total_host_ns, 0)"
          "  - coalesce(first_host_ns, 0) DESC, kernel, process"},
     [SECTION_COPIES] =
