@@ -76,8 +76,8 @@ static bool add_folder(struct inputs *inputs, const char *folder, const char *pr
         else if (ends_with(name, ".sqlite"))
             pass_over(inputs, path);
         else if (starts_with(name, PARTS_PREFIX))
-            cli_say("%s has traces that an accspy record is still making, or left behind; name it "
-                    "to read them",
+            cli_say("%s has the traces of an accspy record that has not ended, or was killed; name "
+                    "it to read them",
                     path);
         free(path);
         free(entries[i]);

@@ -1,4 +1,4 @@
-"""These tests use the stand-in driver. Other hosts and large jobs are edited copies of its traces."""
+"""Other hosts and large jobs are edited copies of a trace from the stand-in driver."""
 
 import shutil
 import sqlite3

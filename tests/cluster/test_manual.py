@@ -91,7 +91,7 @@ def test_the_cookbook(here):
 def test_the_reference_names_every_view_and_column(seed):
     """Each view has a row in a table, whose last cell lists its columns."""
     text = (ROOT / "docs/trace.md").read_text()
-    rows = re.findall(r"^\| `(\w+)` \|[^|\n]*\|([^|\n]*)\|$", text, re.M)
+    rows = re.findall(r"^\| `(\w+)` \|[^|\n]*\| (`[^|\n]*)\|$", text, re.M)
     documented = {view: set(re.findall(r"\w+", columns)) for view, columns in rows}
     columns = seed.tuples(
         "select m.name as view, c.name from sqlite_master m, pragma_table_info(m.name) c"

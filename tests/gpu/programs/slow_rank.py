@@ -1,6 +1,6 @@
 """For torchrun. Both ranks have the driver compile one PTX kernel, and rank 1 many more.
 
-The ranks share one GPU, which NCCL refuses, so they talk through Gloo. Run it with the JIT cache off.
+The ranks share one GPU, which NCCL refuses, so they talk through Gloo. The JIT cache must be off.
 """
 
 import ctypes
@@ -15,7 +15,7 @@ driver = ctypes.CDLL("libcuda.so.1")
 
 
 def compile_kernel(steps):
-    """Into the context that PyTorch has made current. Each step needs the last, so none is dropped."""
+    """Into the context that PyTorch has made current. Each step needs the one before."""
     body = "sin.approx.f32 %f, %f;\nfma.rn.f32 %f, %f, %f, %f;\n" * steps
     ptx = (
         ".version 7.0\n.target sm_75\n.address_size 64\n"
