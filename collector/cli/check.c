@@ -1,11 +1,9 @@
 #include "collector/base/memory.h"
 #include "collector/cli/cli.h"
 #include "collector/cli/inputs.h"
+#include "collector/cli/time_option.h"
 #include "collector/report/labels.h"
 #include "collector/report/text.h"
-
-#include <math.h>
-#include <strings.h>
 
 enum { EXIT_OVER_BUDGET = 1, OFFENDERS_SHOWN = 5, SITE_COLUMNS = 60, KERNEL_COLUMNS = 40 };
 
@@ -15,37 +13,6 @@ struct choices {
     const char *after;
     int64_t ignored_ns;
 };
-
-/* UNKNOWN unless it is a number and a unit. */
-static int64_t parse_time(const char *text) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"ns", 1},   {"us", 1e3}, {"\xc2\xb5s", 1e3},
-                 {"ms", 1e6}, {"s", 1e9},  {"min", 6e10}};
-    text += strspn(text, " ");
-    size_t digits = strspn(text, "0123456789.");
-    char *end;
-    double value = strtod(text, &end);
-    if (digits == 0 || end != text + digits)
-        return UNKNOWN;
-    end += strspn(end, " ");
-    for (size_t i = 0; i < sizeof units / sizeof *units; i++) {
-        size_t length = strlen(units[i].name);
-        if (strncasecmp(end, units[i].name, length) == 0 &&
-            !end[length + strspn(end + length, " ")] && value * units[i].ns < 1e18)
-            return llround(value * units[i].ns);
-    }
-    return value == 0 && !*end ? 0 : UNKNOWN;
-}
-
-static int64_t require_time(const char *option, const char *text) {
-    int64_t ns = parse_time(text);
-    if (ns == UNKNOWN)
-        cli_refuse(&check_command, "%s takes a time with a unit, such as 50ms or 2s, not '%s'",
-                   option, text);
-    return ns;
-}
 
 static struct choices read_options(int count, char **arguments) {
     static const struct option options[] = {
@@ -60,9 +27,9 @@ static struct choices read_options(int count, char **arguments) {
     for (int option;
          (option = cli_next_option(&check_command, count, arguments, ":h", options)) != -1;) {
         if (option == 'm')
-            choices.max_cold_ns = require_time("--max-cold", optarg);
+            choices.max_cold_ns = time_option_require(&check_command, "--max-cold", optarg);
         else if (option == 'i')
-            choices.ignored_ns = require_time("--ignore-below", optarg);
+            choices.ignored_ns = time_option_require(&check_command, "--ignore-below", optarg);
         else if (option == 'a')
             choices.after = optarg;
         else
@@ -88,7 +55,7 @@ static bool is_whole(struct db *db, const char *path) {
 
 /* Each process's limit goes into temp.limits. One with no such range is not checked. */
 static bool set_limits(struct db *db, const char *after) {
-    int64_t ns = parse_time(after);
+    int64_t ns = time_option_parse(after);
     db_run(db,
            "INSERT INTO limits SELECT process, min(start_ns + duration_ns) FROM ranges"
            " WHERE name = :name AND duration_ns NOT NULL GROUP BY 1",

@@ -1,1 +1,25 @@
-collector_sources += files()
+collector_sources += files(
+  '../cli/time_option.c',
+  'destination.c',
+  'heading.c',
+  'page.c',
+  'page_data.c',
+  'page_queries.c',
+  'perfetto.c',
+  'perfetto_queries.c',
+  'status_line.c',
+  'tracks.c',
+)
+
+foreach part : [
+  'base.js', 'causes.js', 'comparison.js', 'flame.js', 'kernels.js', 'main.js', 'passes.js',
+  'style.css', 'table.js',
+]
+  symbol = 'page_' + part.underscorify()
+  collector_sources += custom_target(
+    symbol,
+    input: 'page' / part,
+    output: symbol + '.c',
+    command: [python, files('../../scripts/embed_text.py'), symbol, '@INPUT@', '@OUTPUT@'],
+  )
+endforeach

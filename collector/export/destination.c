@@ -1,0 +1,100 @@
+#include "collector/export/destination.h"
+
+#include "collector/base/memory.h"
+#include "collector/base/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXISTS "it exists; choose another name, or replace it with --force"
+
+static char draft_path[PATH_MAX];
+static volatile sig_atomic_t has_draft;
+
+static void remove_draft(void) {
+    if (has_draft)
+        unlink(draft_path);
+    has_draft = false;
+}
+
+static void end_by_signal(int number) {
+    remove_draft();
+    raise(number);
+}
+
+static void remove_draft_at_any_end(void) {
+    static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaction(numbers[i],
+                      &(struct sigaction){.sa_handler = end_by_signal, .sa_flags = SA_RESETHAND},
+                      NULL);
+    }
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and can be explained */
+    atexit(remove_draft);
+}
+
+const char *destination_open(struct destination *destination) {
+    const char *path = destination->path;
+    if (strcmp(path, "-") == 0) {
+        destination->out = stdout;
+        return NULL;
+    }
+    struct stat status;
+    if (ends_with(path, "/") || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return "it is a folder or a special file; give a file's name, or - for stdout";
+    if (trace_is_marked(path))
+        return "it is a trace, which an export never replaces";
+    bool exists = lstat(path, &status) == 0;
+    if (!exists && errno != ENOENT)
+        return strerror(errno);
+    if (exists && !destination->force)
+        return EXISTS;
+
+    snprintf(draft_path, sizeof draft_path, "%.*s.accspy-export-XXXXXX",
+             (int)(lbasename(path) - path), path);
+    remove_draft_at_any_end();
+    int fd = mkostemp(draft_path, O_CLOEXEC);
+    has_draft = fd >= 0;
+    destination->out = has_draft ? fdopen(fd, "w") : NULL;
+    return destination->out ? NULL : strerror(errno);
+}
+
+const char *destination_keep(struct destination *destination) {
+    FILE *out = destination->out;
+    if (out == stdout)
+        return NULL; /* main checks that */
+    if (fflush(out) != 0 || ferror(out))
+        return strerror(errno);
+    destination->out = NULL;
+    if (fclose(out) != 0)
+        return strerror(errno);
+
+    /* The name may have been taken since, and not every file system can rename exclusively. */
+    if (!destination->force) {
+        int fd = open(destination->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd < 0)
+            return errno == EEXIST ? EXISTS : strerror(errno);
+        close(fd);
+    }
+    if (rename(draft_path, destination->path) != 0) {
+        const char *problem = strerror(errno);
+        if (!destination->force)
+            unlink(destination->path);
+        return problem;
+    }
+    has_draft = false;
+    return NULL;
+}
+
+void destination_close(struct destination *destination) {
+    if (destination->out && destination->out != stdout)
+        fclose(destination->out);
+    destination->out = NULL;
+    remove_draft();
+}

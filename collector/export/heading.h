@@ -1,0 +1,10 @@
+/* The text report's own words, so that an export warns of whatever the report does. */
+#pragma once
+
+#include "collector/report/report.h"
+
+/* What `write` prints, to free. */
+char *heading_capture(const struct report *report, void (*write)(const struct report *));
+
+/* Fills the temporary table e_heading (lead, text), with leads such as Program and Note. */
+void heading_store(const struct report *report);

@@ -1,0 +1,93 @@
+// Two traces, or two folders of runs, side by side.
+
+const MEASURES = { gpu: "warm, device", host: "warm, call", cold: "paid once" };
+
+function ratio(value) {
+  if (value === null) return "\u2013";
+  return value >= 99.5 ? value.toFixed(0) : value >= 0.1 ? value.toFixed(2) : value.toPrecision(2);
+}
+
+function beforeAndAfter(rows) {
+  const longest = most(rows, (row) => Math.max(row.before_ns, row.after_ns));
+  const bar = (kind, ns) =>
+    html("span.lane", ns > 0 && html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` }));
+  return {
+    title: "Change",
+    value: (row) => (row.before_ns === null || row.after_ns === null ? null : row.after_ns - row.before_ns),
+    show: (_, row) => html("span.twin", { "aria-hidden": true }, bar("library", row.before_ns), bar("warm", row.after_ns)),
+  };
+}
+
+const RESULT_COLUMNS = [
+  figureColumn("Before", "before_ns"),
+  figureColumn("After", "after_ns"),
+  figureColumn("Ratio", "ratio", ratio),
+  figureColumn("95% interval", "ratio_low", (low, row) =>
+    low === null ? "\u2013" : `${ratio(low)} to ${ratio(row.ratio_high)}`,
+  ),
+  {
+    ...textColumn("Verdict", "verdict"),
+    isText: true,
+    show: (verdict) => html("span.verdict", { "data-verdict": verdict }, verdict),
+  },
+];
+
+function comparedTotals(title, rows, column) {
+  const columns = [column, beforeAndAfter(rows), RESULT_COLUMNS];
+  return rows.length > 0 && [html("h3", title), dataTable(rows, columns, { what: title })];
+}
+
+function comparedKernels() {
+  const name = {
+    ...textColumn("Kernel", "label"),
+    isText: true,
+    show: (label, row) => [
+      html("code", label, row.paired_with && ` \u2192 ${row.paired_with}`),
+      html("span.site.note", row.measure !== "cold" && row.differences),
+    ],
+  };
+  const measure = { title: "Measure", value: (row) => MEASURES[row.measure] };
+  const words = (row) => [row.label, row.paired_with, MEASURES[row.measure], row.verdict];
+  return (
+    data.compared_kernels.length > 0 && [
+      html("h3", "Kernels, those that changed most first"),
+      dataTable(data.compared_kernels, [name, measure, RESULT_COLUMNS], { what: "compared kernels", words }),
+      leftOut(data.compared_kernels, "rows", "accspy compare --all"),
+    ]
+  );
+}
+
+function unpairedKernels() {
+  const columns = [
+    textColumn("Kernel", "kernel_label"),
+    textColumn("Only", "side"),
+    figureColumn("Launches", "launches", count),
+  ];
+  return (
+    data.compared_unpaired.length > 0 && [
+      html("h3", "Kernels on one side only"),
+      dataTable(data.compared_unpaired, columns, { what: "unpaired kernels" }),
+      leftOut(data.compared_unpaired, "kernels", "accspy compare --all"),
+    ]
+  );
+}
+
+function comparisonSection() {
+  const side = (name) => {
+    const { path, runs } = data.compared_runs.find((run) => run.side === name);
+    return html("span", html("code", path), runs > 1 && ` and ${plural(runs - 1, "more run")}`);
+  };
+  const verdicts = data.compared_verdicts.map((each) => `${count(each.kernels)} ${each.verdict}`);
+  return section(
+    "comparison",
+    "Comparison",
+    html("p.answer", verdicts.length ? `Kernels once warm: ${verdicts.join(", ")}.` : "No kernel has a pair."),
+    legend(["library", ["before: ", side("before")]], ["warm", ["after: ", side("after")]]),
+    data.compared_warnings.map((each) => html("p.warning", each.warning)),
+    leftOut(data.compared_warnings, "warnings", "accspy compare"),
+    comparedTotals("Passes of the main loop", data.compared_passes, textColumn("Pass", "pass")),
+    comparedTotals("Paid once, by cause", data.compared_causes, textColumn("Cause", "cause")),
+    comparedKernels(),
+    unpairedKernels(),
+  );
+}

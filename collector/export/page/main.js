@@ -1,0 +1,98 @@
+// The page from top to bottom, with the answer first.
+
+const headingLines = (lead) => data.heading.filter((line) => line.lead === lead).map((line) => line.text);
+
+function answer() {
+  const total_ns = data.summary[0].cold_ns;
+  const [cause] = data.causes;
+  const [loop] = data.loops;
+  return html(
+    "p.answer",
+    total_ns > 0 && [
+      html("b", time(total_ns)),
+      several ? ` is paid once over ${count(data.processes.count)} processes` : " is paid once",
+      `, ${share(cause.duration_ns, total_ns)} of it for `,
+      html("code", cause.cause),
+      ". ",
+    ],
+    loop && [
+      several ? `In process ${loop.process}, whose excess is the largest, the` : "The",
+      " first pass takes ",
+      html("b", time(loop.first_ns)),
+      loop.steady_from === null ? ", and later ones about " : ", and a steady one ",
+      html("b", time(loop.steady_ns)),
+      ".",
+    ],
+  );
+}
+
+function traceHeading() {
+  const isShownApart = (line) => line.lead === "Program" || line.lead === "Note";
+  return html(
+    "header",
+    html("h1", headingLines("Program")),
+    html(
+      "p.note.facts",
+      data.heading.filter((line) => !isShownApart(line)).map((line) => html("span", `${line.lead}: ${line.text}`)),
+    ),
+    headingLines("Note").map((text) => html("p.warning", text)),
+    answer(),
+  );
+}
+
+function copiesSection() {
+  const columns = [
+    textColumn("Direction", "direction"),
+    textColumn("Host memory", "host_memory"),
+    figureColumn("Count", "copies", count),
+    figureColumn("Bytes", "bytes", bytes),
+    figureColumn("Host time", "host_ns"),
+    figureColumn("GPU time", "gpu_ns"),
+    figureColumn("Bandwidth", "gpu_bytes_per_second", (rate) => bytes(rate) + (rate === null ? "" : "/s")),
+  ];
+  return data.copies.length > 0 && section("copies", "Copies and fills", dataTable(data.copies, columns, { what: "copies" }));
+}
+
+function processesSection() {
+  const columns = [
+    textColumn("Command", "command_name"),
+    textColumn("Host", "host_name"),
+    figureColumn("Process", "process", String),
+    figureColumn("Rank", "rank", count),
+    figureColumn("PID", "pid", (pid) => String(pid ?? "\u2013")),
+    figureColumn("Paid once", "cold_ns"),
+    figureColumn("First pass", "first_ns"),
+    figureColumn("Steady pass", "steady_ns"),
+  ];
+  const words = (row) => [row.command_name, row.host_name, row.pid, row.rank !== null && `rank ${row.rank}`];
+  return (
+    several &&
+    section(
+      "processes",
+      "Processes",
+      dataTable(data.processes, columns, { what: "processes", words }),
+      leftOut(data.processes, "processes, those that paid least,", "accspy report --table processes"),
+    )
+  );
+}
+
+function showPage() {
+  const main = html(
+    "main",
+    data.compared_runs && [comparisonSection(), html("p.divider.note", "The rest is about this run, from after:")],
+    traceHeading(),
+    html("div.first", causesSection(), findingsSection()),
+    passesSection(),
+    kernelsSection(),
+    flameSection(),
+    copiesSection(),
+    processesSection(),
+  );
+  const links = [...main.querySelectorAll("section")].map((each) =>
+    html("a", { href: `#${each.id}` }, each.id === "flame" ? "flame graph" : each.id),
+  );
+  document.title = `accspy: ${headingLines("Program")}`;
+  document.body.append(html("nav", html("b", "accspy"), links), main);
+}
+
+showPage();

@@ -1,0 +1,158 @@
+// The time of each pass as it settles.
+
+const PLOT = { height: 230, left: 62, right: 16, top: 12, bottom: 34 };
+const MOST_PASSES_EVENLY_SPACED = 60;
+
+function describeLoop(loop) {
+  return present([
+    `First pass ${time(loop.first_ns)}`,
+    loop.first_is_warm_up === 1 && " (a warm-up from another line)",
+    loop.steady_from === null
+      ? `, later ones about ${time(loop.steady_ns)}, all with cold work`
+      : `, steady ${time(loop.steady_ns)} from pass ${count(loop.steady_from)}`,
+    `; ${loop.has_more === 1 ? "over " : ""}${plural(loop.passes, "pass", "passes")}`,
+    loop.range_name !== null && ` of the NVTX range "${loop.range_name}"`,
+    loop.between_ns > 0 && `, with ${time(loop.between_ns)} between them`,
+    ".",
+  ]).join("");
+}
+
+function describePass(pass) {
+  const cold = pass.cold_ns > 0 ? `, of which ${time(pass.cold_ns)} is paid once` : "";
+  return `Pass ${count(pass.iteration)}: ${time(pass.duration_ns)}${cold}; ${pass.steady ? "steady" : "not steady"}.`;
+}
+
+// Round values from `low` to `high`, for a logarithmic axis.
+function logTicks(low, high, room) {
+  for (const steps of [[1, 2, 5], [1, 3], [1]]) {
+    const ticks = [];
+    for (let power = 1; power <= high; power *= 10)
+      ticks.push(...steps.map((step) => step * power).filter((tick) => tick >= low && tick <= high));
+    if (ticks.length <= room || steps.length === 1) return ticks;
+  }
+}
+
+function passAxes(loop, width) {
+  const passes = loop.stored;
+  const times = [loop.steady_ns, ...passes.map((pass) => pass.duration_ns)].map((ns) => Math.max(ns, 1));
+  const [low, high] = [Math.min(...times) / 1.6, Math.max(...times) * 1.6];
+  const last = passes.at(-1).iteration;
+  const isEven = last <= MOST_PASSES_EVENLY_SPACED;
+  const [left, span] = [PLOT.left + 14, width - PLOT.left - PLOT.right - 28];
+  const floor = PLOT.height - PLOT.bottom;
+  const stride = [1, 2, 5, 10, 20].find((step) => (last / step) * 36 <= span) ?? 50;
+  return {
+    floor,
+    x: (n) => left + span * (isEven ? (n - 1) / Math.max(last - 1, 1) : Math.log(n) / Math.log(last)),
+    y: (ns) => floor - ((floor - PLOT.top) * Math.log(Math.max(ns, 1) / low)) / Math.log(high / low),
+    xTicks: isEven
+      ? passes.map((pass) => pass.iteration).filter((n) => n === 1 || n % stride === 0)
+      : logTicks(1, last, span / 50),
+    yTicks: logTicks(low, high, 7),
+    title: isEven ? "pass" : "pass, on a logarithmic scale",
+  };
+}
+
+function passChart(loop) {
+  const passes = loop.stored;
+  const readout = html("p.readout", { role: "status" });
+  const cursor = svg("circle", { class: "cursor", r: 8 });
+  let axes = null;
+  let chosen = 0;
+
+  function choose(index) {
+    chosen = Math.max(0, Math.min(index, passes.length - 1));
+    readout.textContent = describePass(passes[chosen]);
+    if (axes) fill(cursor, { cx: axes.x(passes[chosen].iteration), cy: axes.y(passes[chosen].duration_ns) }, []);
+  }
+
+  const chart = html("div.chart", {
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Time of each pass. The arrow keys choose a pass.",
+    style: `height:${PLOT.height}px`,
+    onkeydown(event) {
+      const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -100, PageDown: 100, Home: -1e9, End: 1e9 }[event.key];
+      if (!step || event.altKey) return;
+      event.preventDefault();
+      choose(chosen + step);
+    },
+    onpointermove(event) {
+      if (!axes) return;
+      const x = event.clientX - chart.getBoundingClientRect().left;
+      const distances = passes.map((pass) => Math.abs(axes.x(pass.iteration) - x));
+      choose(distances.indexOf(Math.min(...distances)));
+    },
+  });
+
+  whenResized(chart, (width) => {
+    axes = passAxes(loop, width);
+    const { x, y, floor } = axes;
+    const rule = (kind, ns) => svg("line", { class: kind, x1: PLOT.left, x2: width - PLOT.right, y1: y(ns), y2: y(ns) });
+    const label = (left, top, anchor, text) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
+    const dot = (pass) =>
+      svg("circle", {
+        class: pass.steady ? "warm" : "paid",
+        cx: x(pass.iteration),
+        cy: y(pass.duration_ns),
+        r: pass.steady && pass.iteration > MOST_PASSES_EVENLY_SPACED ? 1.5 : 4,
+      });
+    const points = passes.map((pass) => `${x(pass.iteration)},${y(pass.duration_ns)}`).join(" ");
+    replace(
+      chart,
+      svg(
+        "svg",
+        { width, height: PLOT.height, "aria-hidden": true },
+        axes.yTicks.map((ns) => [
+          rule("grid", ns),
+          label(PLOT.left - 6, y(ns) + 4, "end", time(ns).replace(/\.0+/, "")),
+        ]),
+        axes.xTicks.map((n) => label(x(n), floor + 14, "middle", count(n))),
+        label((width + PLOT.left) / 2, floor + 30, "middle", axes.title),
+        rule("steady", loop.steady_ns),
+        svg("polyline", { points }),
+        passes.map(dot),
+        cursor,
+      ),
+    );
+    choose(chosen);
+  });
+  choose(0);
+  return [chart, readout];
+}
+
+function passesSection() {
+  if (!data.loops.length)
+    return section("passes", "Passes", html("p", "No launches repeat in a pattern, so there is no steady pass."));
+  const body = html("div");
+  function show(loop) {
+    replace(
+      body,
+      html("p", describeLoop(loop)),
+      legend(["paid", "not steady"], ["warm", "steady"], ["dashed", "the usual pass"]),
+      loop.stored.length > 0 && passChart(loop),
+      html(
+        "p.note",
+        "Times are on a logarithmic scale, without accspy's own work.",
+        loop.stored.length < loop.passes && [
+          ` The first ${count(loop.stored.length)} passes are drawn, and the view `,
+          html("code", "iterations"),
+          " has them all.",
+        ],
+      ),
+    );
+  }
+  show(data.loops[0]);
+  const chooser = html(
+    "select",
+    { onchange: () => show(data.loops[chooser.selectedIndex]) },
+    data.loops.map((loop) => html("option", `${loop.process}: first pass ${time(loop.first_ns)}`)),
+  );
+  return section(
+    "passes",
+    "Passes",
+    several && html("p.controls", html("label", "Process ", chooser)),
+    body,
+    leftOut(data.loops, "processes' loops, those with the least excess,", "accspy report --table loops"),
+  );
+}

@@ -1,0 +1,76 @@
+#include "collector/export/perfetto_queries.h"
+
+#include "collector/base/memory.h"
+
+#define TIMES(table) "SELECT start_ns, duration_ns, rowid AS id FROM " table
+#define CALL_TIMES(table)                                                                          \
+    "SELECT start_ns, host_ns AS duration_ns, id FROM " table " WHERE host_ns NOT NULL"
+#define CALLLESS_TIMES(table)                                                                      \
+    "SELECT start_ns, 0 AS duration_ns, id FROM " table " WHERE host_ns IS NULL"
+#define DEVICE_TIMES(table)                                                                        \
+    "SELECT start_ns + gpu_delay_ns AS start_ns, gpu_ns AS duration_ns, id FROM " table            \
+    " WHERE gpu_ns NOT NULL"
+
+#define IN_WINDOW(start, duration)                                                                 \
+    start " < ?2 AND (" start " >= ?1 OR coalesce(" start " + " duration " > ?1, 1))"
+
+/* An arrow needs both its ends, and can't point back in time as a skewed clock would have it. */
+#define ARROW(number)                                                                              \
+    "CASE WHEN gpu_delay_ns > 0 AND gpu_ns NOT NULL AND " IN_WINDOW(                               \
+        "start_ns + gpu_delay_ns", "gpu_ns") " THEN " number " END"
+
+#define LAUNCH(columns)                                                                            \
+    "SELECT n.process, " columns " FROM t_launch AS l JOIN t_lane AS n ON n.id = lane"             \
+    " LEFT JOIN t_shape AS s ON s.id = shape LEFT JOIN t_kernel AS k ON k.id = s.kernel"           \
+    " WHERE l.id = ?3"
+#define LAUNCH_CALL                                                                                \
+    LAUNCH("tid, NULL, coalesce(name, '(unknown kernel)'), " ARROW(                                \
+        "2 * l.id") ", ordinal, nullif(cold, 0) AS cold, nullif(result, 0) AS result, stack AS "   \
+                    "site")
+
+#define COPY(track, arguments)                                                                     \
+    "SELECT process, " track ", CASE d.name WHEN 'fill' THEN 'fill' ELSE 'copy' || "               \
+    "coalesce(' ' || d.name, '') END, " ARROW(                                                     \
+        "2 * c.id + 1") ", bytes, m.name AS host_memory" arguments                                 \
+                        " FROM t_copy AS c JOIN t_lane AS n ON n.id = lane"                        \
+                        " LEFT JOIN t_name AS d ON d.id = direction"                               \
+                        " LEFT JOIN t_name AS m ON m.id = host_memory WHERE c.id = ?3"
+
+/* Where times are equal this is the order, so a call comes before the arrows that leave it. */
+const struct slice_source slice_sources[] = {
+    {"pass", TRACK_PASSES, TIMES("t_pass"),
+     "SELECT process, NULL, NULL, 'pass ' || iteration, NULL, cold_ns, steady FROM t_pass"
+     " WHERE rowid = ?3"},
+    {"cold", TRACK_COLD, TIMES("t_cold_cost"),
+     "SELECT c.process, tid, NULL, cause, NULL, name AS kernel, subject, evidence, basis, scope,"
+     " stack AS site FROM t_cold_cost AS c LEFT JOIN t_kernel AS k ON k.id = kernel"
+     " WHERE c.rowid = ?3"},
+    {"nvtx", TRACK_RANGES, TIMES("t_range"),
+     "SELECT process, tid, NULL, name, NULL, domain FROM t_range WHERE rowid = ?3"},
+    {"overhead", TRACK_OWN, TIMES("t_overhead"),
+     "SELECT process, tid, NULL, work, NULL FROM t_overhead WHERE rowid = ?3"},
+    {"call", TRACK_CALLS, CALL_TIMES("t_call"),
+     "SELECT process, tid, NULL, a.name, NULL, bytes, nullif(captured, 0) AS captured,"
+     " nullif(result, 0) AS result, stack AS site FROM t_call AS c JOIN t_lane AS n ON n.id = lane"
+     " LEFT JOIN t_name AS a ON a.id = c.name WHERE c.id = ?3"},
+    {"launch", TRACK_CALLS, CALL_TIMES("t_launch"), LAUNCH_CALL},
+    {"copy_call", TRACK_CALLS, CALL_TIMES("t_copy"), COPY("tid, NULL", ", stack AS site")},
+    {NULL, TRACK_CALLS, CALLLESS_TIMES("t_launch"), LAUNCH_CALL},
+    {NULL, TRACK_CALLS, CALLLESS_TIMES("t_copy"), COPY("tid, NULL", "")},
+    {"kernel", TRACK_STREAM, DEVICE_TIMES("t_launch"),
+     LAUNCH("stream, n.device, coalesce(name, '(unknown kernel)'), 2 * l.id, ordinal,"
+            " nullif(cold, 0) AS cold, nullif(graph, 0) AS graph, shape AS sizes")},
+    {"copy", TRACK_STREAM, DEVICE_TIMES("t_copy"), COPY("stream, device", "")},
+};
+
+char *perfetto_queries_in_order(void) {
+    char *sql = xstrdup("SELECT * FROM (");
+    for (size_t i = 0; i < sizeof slice_sources / sizeof *slice_sources; i++) {
+        char *part = string_format("%sSELECT start_ns, duration_ns, %zu AS source, id FROM (%s)"
+                                   " WHERE " IN_WINDOW("start_ns", "duration_ns"),
+                                   i ? " UNION ALL " : "", i, slice_sources[i].times);
+        sql = reconcat(sql, sql, part, NULL);
+        free(part);
+    }
+    return reconcat(sql, sql, ") ORDER BY 1, -duration_ns, 3", NULL);
+}
