@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { TEXT_BYTES = 2000, LABEL_BYTES = 240, LABEL_COLUMNS = 72 };
+enum { NAME_BYTES = 8000, TEXT_BYTES = 2000, LABEL_BYTES = 240, LABEL_COLUMNS = 72 };
 
 struct buffer {
     FILE *out;
@@ -91,6 +91,8 @@ static void write_cell(struct page_data *data, struct db *db, sqlite3_stmt *row,
         write_label(data, label_kernel(db_text(row, column), LABEL_COLUMNS));
     else if (type == SQLITE_INTEGER)
         fprintf(data->tables.out, "%lld", (long long)db_int(row, column));
+    else if (strcmp(name, "name") == 0)
+        write_text(data, db_text(row, column), NAME_BYTES);
     else if (type != SQLITE_FLOAT)
         write_text(data, db_text(row, column), ends_with(name, "_name") ? LABEL_BYTES : TEXT_BYTES);
     else if (isfinite(sqlite3_column_double(row, column)))

@@ -11,8 +11,8 @@
 #include <stdio.h>
 
 /* Some columns are turned into words, going by their names: `site` from a stack, `sizes` from a
- * shape, and those that end in `_label` from a C++ name. Long texts are cut, and sooner in a
- * column that ends in `_name`. */
+ * shape, and those that end in `_label` from a C++ name. Long texts are cut: soonest in a column
+ * that ends in `_name`, and last in `name`, which is a kernel's. */
 struct page_query {
     const char *name; /* NULL ends a list */
     const char *sql;

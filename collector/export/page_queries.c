@@ -11,8 +11,8 @@ enum { KB = 1000, KERNEL_COLUMNS = 100, MOST_LABELS = 30000 };
 #define LIST(...) ((const struct page_query[]){__VA_ARGS__, {0}})
 
 #define BASE_NAME(path) "substr(" path ", length(rtrim(" path ", replace(" path ", '/', ''))) + 1)"
-#define PLACE_NAME                                                                                 \
-    "coalesce(" BASE_NAME("file") " || coalesce(':' || line, ''), " BASE_NAME("object") ")"
+#define OBJECT_NAME BASE_NAME("object")
+#define PLACE_NAME "coalesce(" BASE_NAME("file") " || coalesce(':' || line, ''), " OBJECT_NAME ")"
 
 static const char summary_sql[] =
     "SELECT (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost) AS cold_ns,"
@@ -26,12 +26,11 @@ static const char causes_sql[] =
 /* With max(), the columns that are not grouped come from the largest cost. */
 static const char parts_sql[] =
     "SELECT sum(duration_ns) AS duration_ns, max(duration_ns) AS largest_ns, count(*) AS costs,"
-    " c.kernel AS kernel_label, coalesce(subject, " BASE_NAME(
-        "m.object") ") AS subject_name,"
-                    " stack AS site, evidence, basis, scope"
-                    " FROM cold_costs AS c LEFT JOIN t_module AS m ON m.id = c.module"
-                    " WHERE cause = (SELECT cause FROM e_causes WHERE rowid = ?)"
-                    " GROUP BY 4, 5 ORDER BY 1 DESC LIMIT 5";
+    " coalesce(label, kernel) AS kernel_name, coalesce(subject, " OBJECT_NAME ") AS subject_name,"
+    " stack AS site, evidence, basis, scope FROM cold_costs"
+    " LEFT JOIN t_module AS m ON m.id = module LEFT JOIN e_label ON name = kernel"
+    " WHERE cause = (SELECT cause FROM e_causes WHERE rowid = ?)"
+    " GROUP BY kernel, 5 ORDER BY 1 DESC LIMIT 5";
 
 /* As in the report, starting the device before the loop is no finding. */
 static const char findings_sql[] =
@@ -82,9 +81,10 @@ static const char patterns_sql[] =
     "SELECT pattern AS pattern_name, evidence FROM t_pattern WHERE shape = ? LIMIT 2";
 
 static const char flame_sql[] =
-    "SELECT stack, cause AS cause_name, kernel AS kernel_label, subject AS subject_name,"
-    " sum(wall_ns) AS duration_ns FROM cold_costs GROUP BY 1, 2, 3, 4 HAVING sum(wall_ns) > 0"
-    " ORDER BY 5 DESC";
+    "SELECT stack, cause AS cause_name, coalesce(label, kernel) AS kernel_name,"
+    " subject AS subject_name, sum(wall_ns) AS duration_ns"
+    " FROM cold_costs LEFT JOIN e_label ON name = kernel"
+    " GROUP BY 1, 2, 3, 4 HAVING sum(wall_ns) > 0 ORDER BY 5 DESC";
 
 /* From the outermost inwards. A very deep stack loses libraries' frames before the user's. */
 #define FRAMES_SQL(stack, most)                                                                    \
@@ -105,7 +105,7 @@ const struct page_query page_trace_queries[] = {
           {"frames", FRAMES_SQL("(SELECT first_stack FROM t_kernel WHERE id = ?)", "12")},
           {"shapes", shapes_sql, 0,
            LIST({"clocks", clocks_sql}, {"bins", bins_sql}, {"patterns", patterns_sql})})},
-    {"flame", flame_sql, 600 * KB, LIST({"frames", FRAMES_SQL("?", "48")})},
+    {"flame", flame_sql, 600 * KB, LIST({"frames", FRAMES_SQL("?", "64")})},
     {"copies", "SELECT * FROM e_copies", 10 * KB},
     {0},
 };

@@ -8,10 +8,11 @@
 #include "collector/export/status_line.h"
 #include "collector/export/tracks.h"
 #include "collector/report/labels.h"
+#include "collector/report/text.h"
 
 #include <unistd.h>
 
-enum { WHOLE_NAME_BYTES = 2000, LABEL_COLUMNS = 80, CACHED_BYTES = 8 << 20 };
+enum { WHOLE_NAME_BYTES = 8000, LABEL_COLUMNS = 80, CACHED_BYTES = 8 << 20 };
 enum { SLICES_PER_STATUS = 1 << 15, SORT_STEPS_PER_STATUS = 1 << 22 };
 enum { START_NS, DURATION_NS, SOURCE, ID };
 
@@ -42,8 +43,7 @@ static char *word(struct db *db, sqlite3_stmt *row, int column, enum wording wor
         return label_shape(db, db_int(row, column));
     const char *text = db_text(row, column) ? db_text(row, column) : "unknown";
     if (wording == AS_TEXT)
-        return strlen(text) <= WHOLE_NAME_BYTES ? xstrdup(text)
-                                                : label_kernel(text, WHOLE_NAME_BYTES);
+        return strlen(text) <= WHOLE_NAME_BYTES ? xstrdup(text) : text_fit(text, WHOLE_NAME_BYTES);
     char *label = label_kernel(text, LABEL_COLUMNS);
     return reconcat(label, "launch ", label, NULL);
 }
@@ -102,24 +102,26 @@ static void write_naming(struct writer *writer, const char *what, int64_t proces
             (long long)order);
 }
 
+static struct figure figure_id(int64_t id) {
+    struct figure figure = {"unknown"};
+    if (id != UNKNOWN)
+        snprintf(figure.text, sizeof figure.text, "%lld", (long long)id);
+    return figure;
+}
+
 static void name_row(struct writer *writer, const struct track_key *key, struct track_place place) {
-    static const char *const titles[] = {[TRACK_PASSES] = "Passes",
-                                         [TRACK_COLD] = "Cold costs, thread",
-                                         [TRACK_RANGES] = "NVTX, thread",
-                                         [TRACK_CALLS] = "Calls, thread",
-                                         [TRACK_OWN] = "accspy's own work, thread",
-                                         [TRACK_STREAM] = "Stream"};
-    char number[32] = "";
-    char device[32] = "";
-    char overlap[48] = "";
+    static const char *const titles[] = {
+        [TRACK_PASSES] = "Passes", [TRACK_COLD] = "Cold costs",       [TRACK_RANGES] = "NVTX",
+        [TRACK_CALLS] = "Calls",   [TRACK_OWN] = "accspy's own work", [TRACK_STREAM] = "Device"};
+    /* Perfetto puts the row's id after its name, which therefore must not end in a number. */
+    char *name = xstrdup(titles[key->kind]);
+    if (key->kind == TRACK_STREAM)
+        name = reconcat(name, name, " ", figure_id(key->device).text, NULL);
     if (key->kind != TRACK_PASSES)
-        snprintf(number, sizeof number, key->number == UNKNOWN ? " unknown" : " %lld",
-                 (long long)key->number);
-    if (key->device != UNKNOWN)
-        snprintf(device, sizeof device, ", device %lld", (long long)key->device);
+        name = reconcat(name, name, key->kind == TRACK_STREAM ? " (stream " : " (thread ",
+                        figure_id(key->number).text, ")", NULL);
     if (place.index > 0)
-        snprintf(overlap, sizeof overlap, " (overlap %zu)", place.index);
-    char *name = concat(titles[key->kind], number, device, overlap, NULL);
+        name = reconcat(name, name, " (overlap ", figure_id((int64_t)place.index).text, ")", NULL);
     write_naming(writer, "thread", key->process, place.id, name, key->kind);
     free(name);
 }

@@ -5,7 +5,8 @@
 #define TIMES(table) "SELECT start_ns, duration_ns, rowid AS id FROM " table
 #define CALL_TIMES(table)                                                                          \
     "SELECT start_ns, host_ns AS duration_ns, id FROM " table " WHERE host_ns NOT NULL"
-#define CALLLESS_TIMES(table)                                                                      \
+/* A node of a graph, or a copy of a batch, has the start of the call that queued them all. */
+#define NODE_TIMES(table)                                                                          \
     "SELECT start_ns, 0 AS duration_ns, id FROM " table " WHERE host_ns IS NULL"
 #define DEVICE_TIMES(table)                                                                        \
     "SELECT start_ns + gpu_delay_ns AS start_ns, gpu_ns AS duration_ns, id FROM " table            \
@@ -15,26 +16,23 @@
     start " < ?2 AND (" start " >= ?1 OR coalesce(" start " + " duration " > ?1, 1))"
 
 /* An arrow needs both its ends, and can't point back in time as a skewed clock would have it. */
-#define ARROW(number)                                                                              \
-    "CASE WHEN gpu_delay_ns > 0 AND gpu_ns NOT NULL AND " IN_WINDOW(                               \
-        "start_ns + gpu_delay_ns", "gpu_ns") " THEN " number " END"
+#define WORK_IN_WINDOW IN_WINDOW("start_ns + gpu_delay_ns", "gpu_ns")
+#define IF_ARROW "CASE WHEN gpu_delay_ns > 0 AND gpu_ns NOT NULL AND " WORK_IN_WINDOW " THEN"
 
-#define LAUNCH(columns)                                                                            \
-    "SELECT n.process, " columns " FROM t_launch AS l JOIN t_lane AS n ON n.id = lane"             \
-    " LEFT JOIN t_shape AS s ON s.id = shape LEFT JOIN t_kernel AS k ON k.id = s.kernel"           \
-    " WHERE l.id = ?3"
-#define LAUNCH_CALL                                                                                \
-    LAUNCH("tid, NULL, coalesce(name, '(unknown kernel)'), " ARROW(                                \
-        "2 * l.id") ", ordinal, nullif(cold, 0) AS cold, nullif(result, 0) AS result, stack AS "   \
-                    "site")
+#define LAUNCH(track, arguments)                                                                   \
+    "SELECT n.process, " track ", coalesce(name, '(unknown kernel)'), " IF_ARROW " 2 * l.id END,"  \
+    " ordinal, nullif(cold, 0) AS cold, " arguments                                                \
+    " FROM t_launch AS l JOIN t_lane AS n ON n.id = lane LEFT JOIN t_shape AS s ON s.id = shape"   \
+    " LEFT JOIN t_kernel AS k ON k.id = s.kernel WHERE l.id = ?3"
+#define LAUNCH_CALL LAUNCH("tid, NULL", "nullif(result, 0) AS result, stack AS site")
 
 #define COPY(track, arguments)                                                                     \
-    "SELECT process, " track ", CASE d.name WHEN 'fill' THEN 'fill' ELSE 'copy' || "               \
-    "coalesce(' ' || d.name, '') END, " ARROW(                                                     \
-        "2 * c.id + 1") ", bytes, m.name AS host_memory" arguments                                 \
-                        " FROM t_copy AS c JOIN t_lane AS n ON n.id = lane"                        \
-                        " LEFT JOIN t_name AS d ON d.id = direction"                               \
-                        " LEFT JOIN t_name AS m ON m.id = host_memory WHERE c.id = ?3"
+    "SELECT process, " track ", CASE d.name WHEN 'fill' THEN 'fill'"                               \
+    " ELSE 'copy' || coalesce(' ' || d.name, '') END, " IF_ARROW " 2 * c.id + 1 END,"              \
+    " bytes, m.name AS host_memory, " arguments                                                    \
+    " FROM t_copy AS c JOIN t_lane AS n ON n.id = lane LEFT JOIN t_name AS d ON d.id = direction"  \
+    " LEFT JOIN t_name AS m ON m.id = host_memory WHERE c.id = ?3"
+#define COPY_CALL COPY("tid, NULL", "stack AS site")
 
 /* Where times are equal this is the order, so a call comes before the arrows that leave it. */
 const struct slice_source slice_sources[] = {
@@ -54,13 +52,13 @@ const struct slice_source slice_sources[] = {
      " nullif(result, 0) AS result, stack AS site FROM t_call AS c JOIN t_lane AS n ON n.id = lane"
      " LEFT JOIN t_name AS a ON a.id = c.name WHERE c.id = ?3"},
     {"launch", TRACK_CALLS, CALL_TIMES("t_launch"), LAUNCH_CALL},
-    {"copy_call", TRACK_CALLS, CALL_TIMES("t_copy"), COPY("tid, NULL", ", stack AS site")},
-    {NULL, TRACK_CALLS, CALLLESS_TIMES("t_launch"), LAUNCH_CALL},
-    {NULL, TRACK_CALLS, CALLLESS_TIMES("t_copy"), COPY("tid, NULL", "")},
+    {"copy_call", TRACK_CALLS, CALL_TIMES("t_copy"), COPY_CALL},
+    {NULL, TRACK_CALLS, NODE_TIMES("t_launch"), LAUNCH_CALL},
+    {NULL, TRACK_CALLS, NODE_TIMES("t_copy"), COPY_CALL},
     {"kernel", TRACK_STREAM, DEVICE_TIMES("t_launch"),
-     LAUNCH("stream, n.device, coalesce(name, '(unknown kernel)'), 2 * l.id, ordinal,"
-            " nullif(cold, 0) AS cold, nullif(graph, 0) AS graph, shape AS sizes")},
-    {"copy", TRACK_STREAM, DEVICE_TIMES("t_copy"), COPY("stream, device", "")},
+     LAUNCH("stream, n.device", "nullif(graph, 0) AS graph, shape AS sizes")},
+    {"copy", TRACK_STREAM, DEVICE_TIMES("t_copy"),
+     COPY("stream, device", "nullif(graph, 0) AS graph")},
 };
 
 char *perfetto_queries_in_order(void) {

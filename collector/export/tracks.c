@@ -36,6 +36,12 @@ static bool has_room(struct row *row, int64_t start_ns, int64_t end_ns, bool nes
            (nests && row->depth < MOST_DEPTH && end_ns <= row->ends_ns[row->depth - 1]);
 }
 
+/* Perfetto sorts rows by id, so the digit for thousands is the kind. */
+static int64_t next_id(struct tracks *tracks, const struct track_key *key) {
+    int64_t serial = ++tracks->serial;
+    return serial / 1000 * 10000 + (key->kind + 1) * 1000 + serial % 1000;
+}
+
 struct track_place tracks_place(struct tracks *tracks, const struct track_key *key,
                                 int64_t start_ns, int64_t end_ns, bool nests) {
     struct track *track = keymap_get(&tracks->by_key, key, sizeof *key, NULL);
@@ -44,7 +50,7 @@ struct track_place tracks_place(struct tracks *tracks, const struct track_key *k
         index++;
     bool is_new = index == track->row_count;
     if (is_new)
-        *ARRAY_APPEND(track->rows, track->row_count) = (struct row){.id = ++tracks->last_id};
+        *ARRAY_APPEND(track->rows, track->row_count) = (struct row){.id = next_id(tracks, key)};
     struct row *row = &track->rows[index];
     /* An instant holds its place, or an arrow to it could bind to the next slice. */
     row->ends_ns[row->depth++] = end_ns > start_ns || nests ? end_ns : start_ns + 1;

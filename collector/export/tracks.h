@@ -8,14 +8,14 @@
 
 struct track_key {
     int64_t process;
-    int64_t kind;
+    int64_t kind;   /* from 0 to 8 */
     int64_t number; /* of the thread or stream */
     int64_t device;
 };
 
 struct tracks {
     struct keymap by_key;
-    int64_t last_id;
+    int64_t serial;
 };
 
 struct track_place {
@@ -24,7 +24,7 @@ struct track_place {
     bool is_new;
 };
 
-/* Rows get the ids after `last_id`. */
+/* Rows get ids above `last_id`. */
 void tracks_init(struct tracks *tracks, int64_t last_id);
 void tracks_free(struct tracks *tracks);
 

@@ -3,7 +3,7 @@
 const FINDINGS_OPEN = 3;
 
 function describePart(part) {
-  const subject = part.kernel_label ?? part.subject_name;
+  const subject = part.kernel_name ?? part.subject_name;
   const facts = present([
     part.costs > 1 && `the largest of ${count(part.costs)} costs, ${time(part.largest_ns)}`,
     part.basis,
@@ -12,7 +12,7 @@ function describePart(part) {
   return html(
     "li",
     html("b", time(part.duration_ns)),
-    subject && [" ", html("code", subject)],
+    subject !== null && [" ", html("code", subject)],
     part.site && [" from ", html("code", part.site)],
     html("div.note", part.evidence && `${part.evidence} `, `(${facts.join("; ")})`),
   );

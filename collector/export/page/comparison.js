@@ -1,6 +1,10 @@
 // Two traces, or two folders of runs, side by side.
 
-const MEASURES = { gpu: "warm, device", host: "warm, call", cold: "paid once" };
+const MEASURES = {
+  gpu: "Warm, on the device",
+  host: "Warm, in the launch call",
+  cold: "Paid once, by kernel",
+};
 
 function ratio(value) {
   if (value === null) return "\u2013";
@@ -32,29 +36,23 @@ const RESULT_COLUMNS = [
   },
 ];
 
-function comparedTotals(title, rows, column) {
+function comparedTable(title, rows, column, options = { what: title }) {
   const columns = [column, beforeAndAfter(rows), RESULT_COLUMNS];
-  return rows.length > 0 && [html("h3", title), dataTable(rows, columns, { what: title })];
+  return rows.length > 0 && [html("h3", title), dataTable(rows, columns, options)];
 }
 
-function comparedKernels() {
+function comparedKernels([measure, title]) {
+  const rows = data.compared_kernels.filter((row) => row.measure === measure);
   const name = {
     ...textColumn("Kernel", "label"),
     isText: true,
     show: (label, row) => [
       html("code", label, row.paired_with && ` \u2192 ${row.paired_with}`),
-      html("span.site.note", row.measure !== "cold" && row.differences),
+      html("span.site.note", measure !== "cold" && row.differences),
     ],
   };
-  const measure = { title: "Measure", value: (row) => MEASURES[row.measure] };
-  const words = (row) => [row.label, row.paired_with, MEASURES[row.measure], row.verdict];
-  return (
-    data.compared_kernels.length > 0 && [
-      html("h3", "Kernels, those that changed most first"),
-      dataTable(data.compared_kernels, [name, measure, RESULT_COLUMNS], { what: "compared kernels", words }),
-      leftOut(data.compared_kernels, "rows", "accspy compare --all"),
-    ]
-  );
+  const words = (row) => [row.label, row.paired_with, row.verdict];
+  return comparedTable(title, rows, name, { what: "compared kernels", words });
 }
 
 function unpairedKernels() {
@@ -77,17 +75,23 @@ function comparisonSection() {
     const { path, runs } = data.compared_runs.find((run) => run.side === name);
     return html("span", html("code", path), runs > 1 && ` and ${plural(runs - 1, "more run")}`);
   };
+  const paid = data.compared_causes.find((row) => row.cause === "(all)");
   const verdicts = data.compared_verdicts.map((each) => `${count(each.kernels)} ${each.verdict}`);
   return section(
     "comparison",
     "Comparison",
-    html("p.answer", verdicts.length ? `Kernels once warm: ${verdicts.join(", ")}.` : "No kernel has a pair."),
+    html(
+      "p.answer",
+      verdicts.length ? `Kernels once warm: ${verdicts.join(", ")}.` : "No kernel has a pair.",
+      paid && ` Paid once: ${time(paid.before_ns)} before and ${time(paid.after_ns)} after; ${paid.verdict}.`,
+    ),
     legend(["library", ["before: ", side("before")]], ["warm", ["after: ", side("after")]]),
     data.compared_warnings.map((each) => html("p.warning", each.warning)),
     leftOut(data.compared_warnings, "warnings", "accspy compare"),
-    comparedTotals("Passes of the main loop", data.compared_passes, textColumn("Pass", "pass")),
-    comparedTotals("Paid once, by cause", data.compared_causes, textColumn("Cause", "cause")),
-    comparedKernels(),
+    comparedTable("Passes of the main loop", data.compared_passes, textColumn("Pass", "pass")),
+    comparedTable("Paid once, by cause", data.compared_causes, textColumn("Cause", "cause")),
+    Object.entries(MEASURES).map(comparedKernels),
+    leftOut(data.compared_kernels, "rows, those that changed least,", "accspy compare --all"),
     unpairedKernels(),
   );
 }

@@ -28,7 +28,7 @@ function flameTree(withLibraries) {
       .filter(([name], i, all) => i === 0 || name !== all[i - 1][0]);
     if (!path.length) path.push(["(no stack)", "library"]);
     path.push([cost.cause_name, "paid"]);
-    const subject = cost.kernel_label ?? cost.subject_name;
+    const subject = cost.kernel_name ?? cost.subject_name;
     if (subject !== null) path.push([subject, "paid-pale"]);
     add(path, cost.duration_ns);
   }

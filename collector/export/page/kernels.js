@@ -83,7 +83,7 @@ function kernelDetails(kernel, details) {
     details?.frames.length > 1 &&
       html(
         "details",
-        html("summary", "Stack, from the outermost"),
+        html("summary", "Callers: yours, and the nearest others"),
         html("ul", details.frames.map((frame) => html(frame.is_own ? "li" : "li.note", html("code", frameName(frame))))),
       ),
   );

@@ -5,6 +5,7 @@ const headingLines = (lead) => data.heading.filter((line) => line.lead === lead)
 function answer() {
   const total_ns = data.summary[0].cold_ns;
   const [cause] = data.causes;
+  const part = cause?.parts[0];
   const [loop] = data.loops;
   return html(
     "p.answer",
@@ -13,6 +14,7 @@ function answer() {
       several ? ` is paid once over ${count(data.processes.count)} processes` : " is paid once",
       `, ${share(cause.duration_ns, total_ns)} of it for `,
       html("code", cause.cause),
+      part?.subject_name && part.duration_ns > cause.duration_ns / 2 && ` (mostly ${part.subject_name})`,
       ". ",
     ],
     loop && [
@@ -79,7 +81,7 @@ function processesSection() {
 function showPage() {
   const main = html(
     "main",
-    data.compared_runs && [comparisonSection(), html("p.divider.note", "The rest is about this run, from after:")],
+    data.compared_runs && [comparisonSection(), html("p.divider.note", "The rest of the page is about one run of the second side.")],
     traceHeading(),
     html("div.first", causesSection(), findingsSection()),
     passesSection(),
