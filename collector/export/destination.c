@@ -21,8 +21,10 @@ static void remove_draft(void) {
     has_draft = false;
 }
 
+/* Not SA_RESETHAND, with which the second signal that timeout sends can come before this runs. */
 static void end_by_signal(int number) {
     remove_draft();
+    signal(number, SIG_DFL);
     raise(number);
 }
 
@@ -31,9 +33,7 @@ static void remove_draft_at_any_end(void) {
     for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
         struct sigaction action;
         if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaction(numbers[i],
-                      &(struct sigaction){.sa_handler = end_by_signal, .sa_flags = SA_RESETHAND},
-                      NULL);
+            signal(numbers[i], end_by_signal);
     }
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and can be explained */
     atexit(remove_draft);

@@ -197,7 +197,8 @@ def test_text_has_contrast_and_fits_a_phone(show, pytorch, scheme):
         """{
             if (![...e.childNodes].some(node => node.nodeType === Node.TEXT_NODE)) return null;
             let back = e;
-            while (getComputedStyle(back).backgroundColor.startsWith("rgba")) back = back.parentNode;
+            while (getComputedStyle(back).backgroundColor.startsWith("rgba"))
+                back = back.parentNode;
             return getComputedStyle(e).color + "|" + getComputedStyle(back).backgroundColor;
         }""",
     )
@@ -222,6 +223,7 @@ def test_two_traces_are_compared_or_shown_together(here, show):
     assert "1 slower, 1 same" in page.text("#comparison .answer")
     changed = next(row for row in page.texts("#comparison tr.row") if row.startswith("changed"))
     assert re.search(r"100 us300 us3\.00.*slower$", changed)
+    assert set(page.each(".twin .bar", "e.offsetLeft")) == {0}
     assert page.texts("[aria-label='unpaired kernels'] tr.row") == ["oldbefore30", "newafter30"]
 
     (here.folder / "runs").mkdir()

@@ -1,4 +1,4 @@
-// The data, elements and figures that every part uses. Text only ever enters the page as text nodes.
+// The data, elements and figures that every part uses. Text enters the page only as text nodes.
 
 // Each table as an array of objects, with `count` for the rows that there were in all.
 function readTables() {
@@ -22,7 +22,9 @@ const data = readTables();
 const several = data.processes.count > 1;
 
 const present = (children) =>
-  children.flat(Infinity).filter((child) => child !== null && child !== undefined && child !== false);
+  children
+    .flat(Infinity)
+    .filter((child) => child !== null && child !== undefined && child !== false);
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -66,7 +68,8 @@ const time = (ns) => (ns === 0 ? "0" : scaled(ns, ["ns", "\u00b5s", "ms", "s"]))
 const bytes = (amount) => scaled(amount, ["B", "kB", "MB", "GB", "TB"]);
 const count = (number) => (number === null ? "\u2013" : number.toLocaleString("en-US"));
 const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
-const share = (part, whole) => (part / whole >= 0.005 ? `${Math.round((100 * part) / whole)}%` : "<1%");
+const share = (part, whole) =>
+  part / whole >= 0.005 ? `${Math.round((100 * part) / whole)}%` : "<1%";
 const percent = (part, whole) => `${whole > 0 ? ((100 * part) / whole).toFixed(3) : 0}%`;
 const sum = (rows, value) => rows.reduce((total, row) => total + value(row), 0);
 const most = (rows, value) => rows.reduce((largest, row) => Math.max(largest, value(row)), 0);
@@ -83,7 +86,10 @@ function leftOut(rows, what, command = "accspy report --all") {
 }
 
 function legend(...entries) {
-  return html("p.legend", present(entries.map((entry) => entry && html("span", html(`i.${entry[0]}`), entry[1]))));
+  return html(
+    "p.legend",
+    present(entries.map((entry) => entry && html("span", html(`i.${entry[0]}`), entry[1]))),
+  );
 }
 
 // Calls `draw` with the node's width whenever that changes, so that text keeps its size.

@@ -91,7 +91,8 @@ function causesSection() {
 function describeFinding(finding) {
   const cost = time(finding.cost_ns);
   const isWarm = finding.effect === "at_stake";
-  const gain = finding.effect === "removes" ? ` Saves about ${cost}.` : ` Takes about ${cost} out of it.`;
+  const gain =
+    finding.effect === "removes" ? ` Saves about ${cost}.` : ` Takes about ${cost} out of it.`;
   return html(
     "li.finding",
     html(
@@ -102,7 +103,7 @@ function describeFinding(finding) {
       html(
         "span.note",
         finding.site && ` from ${finding.site}`,
-        several && ` in process ${finding.process}`,
+        several && ` in process\u00a0${finding.process}`,
       ),
     ),
     finding.evidence && html("p.note", html("b", "Why: "), finding.evidence),
@@ -116,9 +117,15 @@ function findingsSection() {
   return section(
     "findings",
     "Findings",
-    items.length ? html("ol", items.slice(0, FINDINGS_OPEN)) : html("p", "None, beyond starting the device."),
+    items.length
+      ? html("ol", items.slice(0, FINDINGS_OPEN))
+      : html("p", "None, beyond starting the device."),
     rest.length > 0 &&
-      html("details", html("summary", `${count(rest.length)} more`), html("ol", { start: FINDINGS_OPEN + 1 }, rest)),
+      html(
+        "details",
+        html("summary", `${count(rest.length)} more`),
+        html("ol", { start: FINDINGS_OPEN + 1 }, rest),
+      ),
     leftOut(data.findings, "findings"),
   );
 }

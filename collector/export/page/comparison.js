@@ -14,11 +14,22 @@ function ratio(value) {
 function beforeAndAfter(rows) {
   const longest = most(rows, (row) => Math.max(row.before_ns, row.after_ns));
   const bar = (kind, ns) =>
-    html("span.lane", ns > 0 && html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` }));
+    html(
+      "span.lane",
+      ns > 0 && html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` }),
+    );
   return {
     title: "Change",
-    value: (row) => (row.before_ns === null || row.after_ns === null ? null : row.after_ns - row.before_ns),
-    show: (_, row) => html("span.twin", { "aria-hidden": true }, bar("library", row.before_ns), bar("warm", row.after_ns)),
+    isText: true,
+    value: (row) =>
+      row.before_ns === null || row.after_ns === null ? null : row.after_ns - row.before_ns,
+    show: (_, row) =>
+      html(
+        "span.twin",
+        { "aria-hidden": true },
+        bar("library", row.before_ns),
+        bar("warm", row.after_ns),
+      ),
   };
 }
 
@@ -83,7 +94,9 @@ function comparisonSection() {
     html(
       "p.answer",
       verdicts.length ? `Kernels once warm: ${verdicts.join(", ")}.` : "No kernel has a pair.",
-      paid && ` Paid once: ${time(paid.before_ns)} before and ${time(paid.after_ns)} after; ${paid.verdict}.`,
+      paid &&
+        ` Paid once: ${time(paid.before_ns)} before and ` +
+          `${time(paid.after_ns)} after; ${paid.verdict}.`,
     ),
     legend(["library", ["before: ", side("before")]], ["warm", ["after: ", side("after")]]),
     data.compared_warnings.map((each) => html("p.warning", each.warning)),

@@ -4,7 +4,14 @@ const FLAME_ROW_PX = 22;
 const NARROWEST_PX = 2;
 
 function flameTree(withLibraries) {
-  const make = (name, kind, parent) => ({ name, kind, parent, ns: 0, byName: new Map(), children: [] });
+  const make = (name, kind, parent) => ({
+    name,
+    kind,
+    parent,
+    ns: 0,
+    byName: new Map(),
+    children: [],
+  });
   const root = make("Paid once", "root", null);
   function add(path, ns) {
     let node = root;
@@ -47,7 +54,8 @@ function flameSection() {
   const buttons = new Map();
   let root, zoomed, current;
 
-  const describe = (node) => `${node.name}: ${time(node.ns)}, ${share(node.ns, root.ns)} of what is paid once`;
+  const describe = (node) =>
+    `${node.name}: ${time(node.ns)}, ${share(node.ns, root.ns)} of what is paid once`;
 
   // The graph is one stop for the Tab key.
   function setCurrent(node) {
@@ -86,7 +94,9 @@ function flameSection() {
     buttons.clear();
     function place(node, depth, left_ns, width_ns) {
       rows = Math.max(rows, depth + 1);
-      const style = `top:${depth * FLAME_ROW_PX}px;left:${percent(left_ns, zoomed.ns)};width:${percent(width_ns, zoomed.ns)}`;
+      const style =
+        `top:${depth * FLAME_ROW_PX}px;` +
+        `left:${percent(left_ns, zoomed.ns)};width:${percent(width_ns, zoomed.ns)}`;
       const attributes = {
         style,
         tabindex: -1,
@@ -95,7 +105,10 @@ function flameSection() {
         onfocus: () => setCurrent(node),
         onpointerenter: () => (readout.textContent = describe(node)),
       };
-      buttons.set(node, html(`button.${node.kind}`, attributes, width_ns > least_ns * 14 && node.name));
+      buttons.set(
+        node,
+        html(`button.${node.kind}`, attributes, width_ns > least_ns * 14 && node.name),
+      );
     }
     function placeBranch(node, depth, left_ns) {
       place(node, depth, left_ns, node.ns);
@@ -128,11 +141,16 @@ function flameSection() {
     html(
       "div.controls",
       html("label", toggle, " Show libraries' frames"),
-      legend(["own", "your code"], ["library", "library or unknown"], ["paid", "cause"], ["paid-pale", "what it was for"]),
+      legend(
+        ["own", "your code"],
+        ["library", "library or unknown"],
+        ["paid", "cause"],
+        ["paid-pale", "what it was for"],
+      ),
     ),
     graph,
     readout,
     html("p.note", "Click or press Enter to zoom in. The arrow keys move, and Escape zooms out."),
-    leftOut(data.flame, "groups of costs, the smallest,", "the view cold_costs"),
+    leftOut(data.flame, "groups of costs, the smallest,", "cold_costs"),
   );
 }

@@ -13,7 +13,10 @@ function bars(entries) {
     html(
       "div.step",
       html("span", label),
-      html("span.lane", ns !== null && html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` })),
+      html(
+        "span.lane",
+        ns !== null && html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` }),
+      ),
       html("span.figure", time(ns)),
     ),
   );
@@ -27,11 +30,18 @@ function histogram(bins) {
   const slots = Array.from({ length: Math.min(last.bin + 1, BINS) }, (_, index) => {
     const bin = bins.find((each) => each.bin === index);
     return bin
-      ? html("span.warm", { title: describe(bin), style: `height:${percent(bin.launches, tallest)}` })
+      ? html("span.warm", {
+          title: describe(bin),
+          style: `height:${percent(bin.launches, tallest)}`,
+        })
       : html("span");
   });
   return [
-    html("div.histogram", { role: "img", "aria-label": `Warm launches. ${bins.map(describe).join("; ")}` }, slots),
+    html(
+      "div.histogram",
+      { role: "img", "aria-label": `Warm launches. ${bins.map(describe).join("; ")}` },
+      slots,
+    ),
     html(
       "div.ends.note",
       html("span", time(bins[0].low_ns)),
@@ -57,14 +67,22 @@ function warmSpread(shape, clock) {
 
 function describeShape(shape) {
   return [
-    html("h4", `${shape.sizes || "Unknown sizes"}: ${plural(shape.launches, "launch", "launches")}`),
-    html("div.pair", CLOCKS.map((clock) => warmSpread(shape, clock))),
+    html(
+      "h4",
+      `${shape.sizes || "Unknown sizes"}: ${plural(shape.launches, "launch", "launches")}`,
+    ),
+    html(
+      "div.pair",
+      CLOCKS.map((clock) => warmSpread(shape, clock)),
+    ),
     shape.patterns.map((each) => html("p", html("code", each.pattern_name), ": ", each.evidence)),
   ];
 }
 
 const frameName = (frame) =>
-  frame.function_label ? `${frame.function_label} (${frame.place_name ?? "?"})` : (frame.place_name ?? "unknown");
+  frame.function_label
+    ? `${frame.function_label} (${frame.place_name ?? "?"})`
+    : (frame.place_name ?? "unknown");
 
 function kernelDetails(kernel, details) {
   const firstAndWarm = (clock) =>
@@ -84,12 +102,21 @@ function kernelDetails(kernel, details) {
       html(
         "details",
         html("summary", "Callers: yours, and the nearest others"),
-        html("ul", details.frames.map((frame) => html(frame.is_own ? "li" : "li.note", html("code", frameName(frame))))),
+        html(
+          "ul",
+          details.frames.map((frame) =>
+            html(frame.is_own ? "li" : "li.note", html("code", frameName(frame))),
+          ),
+        ),
       ),
   );
   const costs =
     details?.costs.length > 0 &&
-    html("div", html("h4", "Paid once"), bars(details.costs.map((cost) => [cost.cause_name, cost.duration_ns, "paid"])));
+    html(
+      "div",
+      html("h4", "Paid once"),
+      bars(details.costs.map((cost) => [cost.cause_name, cost.duration_ns, "paid"])),
+    );
   return html(
     "div.panel",
     html("p.note.whole-name", html("code", kernel.name ?? "The name is unknown.")),
@@ -110,15 +137,22 @@ function kernelDetails(kernel, details) {
 function kernelsSection() {
   if (!data.kernels.length) return section("kernels", "Kernels", html("p", "None were launched."));
   const details = new Map(data.details.map((each) => [each.id, each]));
-  const isPartial = (kernel) => kernel.total_gpu_ns !== null && kernel.timed_launches < kernel.launches;
-  const marked = (isMarked, mark) => (ns, kernel) => time(ns) + (ns !== null && isMarked(kernel) ? mark : "");
+  const isPartial = (kernel) =>
+    kernel.total_gpu_ns !== null && kernel.timed_launches < kernel.launches;
+  const marked = (isMarked, mark) => (ns, kernel) =>
+    time(ns) + (ns !== null && isMarked(kernel) ? mark : "");
   const pooled = marked((kernel) => kernel.shapes_vary === 1, "*");
   const columns = [
     {
       title: "Kernel",
       isText: true,
       value: (kernel) => kernel.label,
-      show: (label, kernel) => html("span", html("code", label ?? "(unknown kernel)"), html("span.site.note", kernel.site)),
+      show: (label, kernel) =>
+        html(
+          "span",
+          html("code", label ?? "(unknown kernel)"),
+          html("span.site.note", kernel.site),
+        ),
     },
     several && figureColumn("Process", "process", String),
     figureColumn("Launches", "launches", count),
@@ -141,7 +175,8 @@ function kernelsSection() {
       "p.note",
       'Host times are of the launch call, and warm times are medians. "Paid once" also has loads ' +
         "that came before the launch. A dash is unknown.",
-      data.kernels.some((kernel) => kernel.shapes_vary === 1) && " * Pools launches of different sizes.",
+      data.kernels.some((kernel) => kernel.shapes_vary === 1) &&
+        " * Pools launches of different sizes.",
       data.kernels.some(isPartial) && " \u2020 Covers only the launches that have a device time.",
     ),
     leftOut(data.kernels, "kernels, the cheapest,"),

@@ -1,6 +1,7 @@
 // The page from top to bottom, with the answer first.
 
-const headingLines = (lead) => data.heading.filter((line) => line.lead === lead).map((line) => line.text);
+const headingLines = (lead) =>
+  data.heading.filter((line) => line.lead === lead).map((line) => line.text);
 
 function answer() {
   const total_ns = data.summary[0].cold_ns;
@@ -14,7 +15,9 @@ function answer() {
       several ? ` is paid once over ${count(data.processes.count)} processes` : " is paid once",
       `, ${share(cause.duration_ns, total_ns)} of it for `,
       html("code", cause.cause),
-      part?.subject_name && part.duration_ns > cause.duration_ns / 2 && ` (mostly ${part.subject_name})`,
+      part?.subject_name &&
+        part.duration_ns > cause.duration_ns / 2 &&
+        ` (mostly ${part.subject_name})`,
       ". ",
     ],
     loop && [
@@ -35,7 +38,9 @@ function traceHeading() {
     html("h1", headingLines("Program")),
     html(
       "p.note.facts",
-      data.heading.filter((line) => !isShownApart(line)).map((line) => html("span", `${line.lead}: ${line.text}`)),
+      data.heading
+        .filter((line) => !isShownApart(line))
+        .map((line) => html("span", `${line.lead}: ${line.text}`)),
     ),
     headingLines("Note").map((text) => html("p.warning", text)),
     answer(),
@@ -50,9 +55,16 @@ function copiesSection() {
     figureColumn("Bytes", "bytes", bytes),
     figureColumn("Host time", "host_ns"),
     figureColumn("GPU time", "gpu_ns"),
-    figureColumn("Bandwidth", "gpu_bytes_per_second", (rate) => bytes(rate) + (rate === null ? "" : "/s")),
+    figureColumn(
+      "Bandwidth",
+      "gpu_bytes_per_second",
+      (rate) => bytes(rate) + (rate === null ? "" : "/s"),
+    ),
   ];
-  return data.copies.length > 0 && section("copies", "Copies and fills", dataTable(data.copies, columns, { what: "copies" }));
+  return (
+    data.copies.length > 0 &&
+    section("copies", "Copies and fills", dataTable(data.copies, columns, { what: "copies" }))
+  );
 }
 
 function processesSection() {
@@ -66,14 +78,23 @@ function processesSection() {
     figureColumn("First pass", "first_ns"),
     figureColumn("Steady pass", "steady_ns"),
   ];
-  const words = (row) => [row.command_name, row.host_name, row.pid, row.rank !== null && `rank ${row.rank}`];
+  const words = (row) => [
+    row.command_name,
+    row.host_name,
+    row.pid,
+    row.rank !== null && `rank ${row.rank}`,
+  ];
   return (
     several &&
     section(
       "processes",
       "Processes",
       dataTable(data.processes, columns, { what: "processes", words }),
-      leftOut(data.processes, "processes, those that paid least,", "accspy report --table processes"),
+      leftOut(
+        data.processes,
+        "processes, those that paid least,",
+        "accspy report --table processes",
+      ),
     )
   );
 }
@@ -81,7 +102,10 @@ function processesSection() {
 function showPage() {
   const main = html(
     "main",
-    data.compared_runs && [comparisonSection(), html("p.divider.note", "The rest of the page is about one run of the second side.")],
+    data.compared_runs && [
+      comparisonSection(),
+      html("p.divider.note", "The rest of the page is about one run of the second side."),
+    ],
     traceHeading(),
     html("div.first", causesSection(), findingsSection()),
     passesSection(),

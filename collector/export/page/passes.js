@@ -19,7 +19,8 @@ function describeLoop(loop) {
 
 function describePass(pass) {
   const cold = pass.cold_ns > 0 ? `, of which ${time(pass.cold_ns)} is paid once` : "";
-  return `Pass ${count(pass.iteration)}: ${time(pass.duration_ns)}${cold}; ${pass.steady ? "steady" : "not steady"}.`;
+  const state = pass.steady ? "steady" : "not steady";
+  return `Pass ${count(pass.iteration)}: ${time(pass.duration_ns)}${cold}; ${state}.`;
 }
 
 // Round values from `low` to `high`, for a logarithmic axis.
@@ -27,14 +28,18 @@ function logTicks(low, high, room) {
   for (const steps of [[1, 2, 5], [1, 3], [1]]) {
     const ticks = [];
     for (let power = 1; power <= high; power *= 10)
-      ticks.push(...steps.map((step) => step * power).filter((tick) => tick >= low && tick <= high));
+      ticks.push(
+        ...steps.map((step) => step * power).filter((tick) => tick >= low && tick <= high),
+      );
     if (ticks.length <= room || steps.length === 1) return ticks;
   }
 }
 
 function passAxes(loop, width) {
   const passes = loop.stored;
-  const times = [loop.steady_ns, ...passes.map((pass) => pass.duration_ns)].map((ns) => Math.max(ns, 1));
+  const times = [loop.steady_ns, ...passes.map((pass) => pass.duration_ns)].map((ns) =>
+    Math.max(ns, 1),
+  );
   const [low, high] = [Math.min(...times) / 1.6, Math.max(...times) * 1.6];
   const last = passes.at(-1).iteration;
   const isEven = last <= MOST_PASSES_EVENLY_SPACED;
@@ -43,8 +48,10 @@ function passAxes(loop, width) {
   const stride = [1, 2, 5, 10, 20].find((step) => (last / step) * 36 <= span) ?? 50;
   return {
     floor,
-    x: (n) => left + span * (isEven ? (n - 1) / Math.max(last - 1, 1) : Math.log(n) / Math.log(last)),
-    y: (ns) => floor - ((floor - PLOT.top) * Math.log(Math.max(ns, 1) / low)) / Math.log(high / low),
+    x: (n) =>
+      left + span * (isEven ? (n - 1) / Math.max(last - 1, 1) : Math.log(n) / Math.log(last)),
+    y: (ns) =>
+      floor - ((floor - PLOT.top) * Math.log(Math.max(ns, 1) / low)) / Math.log(high / low),
     xTicks: isEven
       ? passes.map((pass) => pass.iteration).filter((n) => n === 1 || n % stride === 0)
       : logTicks(1, last, span / 50),
@@ -63,7 +70,12 @@ function passChart(loop) {
   function choose(index) {
     chosen = Math.max(0, Math.min(index, passes.length - 1));
     readout.textContent = describePass(passes[chosen]);
-    if (axes) fill(cursor, { cx: axes.x(passes[chosen].iteration), cy: axes.y(passes[chosen].duration_ns) }, []);
+    if (axes)
+      fill(
+        cursor,
+        { cx: axes.x(passes[chosen].iteration), cy: axes.y(passes[chosen].duration_ns) },
+        [],
+      );
   }
 
   const chart = html("div.chart", {
@@ -72,7 +84,14 @@ function passChart(loop) {
     "aria-label": "Time of each pass. The arrow keys choose a pass.",
     style: `height:${PLOT.height}px`,
     onkeydown(event) {
-      const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -100, PageDown: 100, Home: -1e9, End: 1e9 }[event.key];
+      const step = {
+        ArrowLeft: -1,
+        ArrowRight: 1,
+        PageUp: -100,
+        PageDown: 100,
+        Home: -1e9,
+        End: 1e9,
+      }[event.key];
       if (!step || event.altKey) return;
       event.preventDefault();
       choose(chosen + step);
@@ -88,8 +107,10 @@ function passChart(loop) {
   whenResized(chart, (width) => {
     axes = passAxes(loop, width);
     const { x, y, floor } = axes;
-    const rule = (kind, ns) => svg("line", { class: kind, x1: PLOT.left, x2: width - PLOT.right, y1: y(ns), y2: y(ns) });
-    const label = (left, top, anchor, text) => svg("text", { x: left, y: top, "text-anchor": anchor }, text);
+    const rule = (kind, ns) =>
+      svg("line", { class: kind, x1: PLOT.left, x2: width - PLOT.right, y1: y(ns), y2: y(ns) });
+    const label = (left, top, anchor, text) =>
+      svg("text", { x: left, y: top, "text-anchor": anchor }, text);
     const dot = (pass) =>
       svg("circle", {
         class: pass.steady ? "warm" : "paid",
@@ -123,7 +144,11 @@ function passChart(loop) {
 
 function passesSection() {
   if (!data.loops.length)
-    return section("passes", "Passes", html("p", "No launches repeat in a pattern, so there is no steady pass."));
+    return section(
+      "passes",
+      "Passes",
+      html("p", "No launches repeat in a pattern, so there is no steady pass."),
+    );
   const body = html("div");
   function show(loop) {
     replace(
@@ -137,7 +162,7 @@ function passesSection() {
         loop.stored.length < loop.passes && [
           ` The first ${count(loop.stored.length)} passes are drawn, and the view `,
           html("code", "iterations"),
-          " has them all.",
+          " has later ones.",
         ],
       ),
     );
@@ -153,6 +178,10 @@ function passesSection() {
     "Passes",
     several && html("p.controls", html("label", "Process ", chooser)),
     body,
-    leftOut(data.loops, "processes' loops, those with the least excess,", "accspy report --table loops"),
+    leftOut(
+      data.loops,
+      "processes' loops, those with the least excess,",
+      "accspy report --table loops",
+    ),
   );
 }

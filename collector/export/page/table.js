@@ -3,9 +3,8 @@
 const ROWS_AT_FIRST = 15;
 const ROWS_ADDED = 200;
 
-// A column is {title, value(row)}, with show(value, row) unless it is text, and `isText` if it is
-// text although it has that. Options: `what` the rows are; `words(row)` to filter by; `details(row)`
-// for what opens beneath a row.
+// A column is {title, value(row)}, and is a figure if it has show(value, row) and no `isText`.
+// Options: `what` the rows are; `words(row)` to filter by; `details(row)` for what opens beneath.
 function dataTable(rows, allColumns, { what, words, details }) {
   const columns = present(allColumns);
   const isFigure = (column) => column.show && !column.isText;
@@ -87,7 +86,9 @@ function dataTable(rows, allColumns, { what, words, details }) {
     replace(body, matching.slice(0, limit).map(drawRow));
     more.hidden = matching.length <= limit;
     status.textContent =
-      (wanted.length ? `${count(matching.length)} of ${count(rows.length)} match` : `${count(rows.length)} in all`) +
+      (wanted.length
+        ? `${count(matching.length)} of ${count(rows.length)} match`
+        : `${count(rows.length)} in all`) +
       (more.hidden ? "" : `, the first ${count(limit)} shown`);
   }
 
@@ -95,7 +96,10 @@ function dataTable(rows, allColumns, { what, words, details }) {
   return html(
     "div.table",
     filter && html("p.controls", filter, status),
-    html("div.scroll", html("table", { "aria-label": what }, html("thead", html("tr", headers)), body)),
+    html(
+      "div.scroll",
+      html("table", { "aria-label": what }, html("thead", html("tr", headers)), body),
+    ),
     more,
   );
 }
