@@ -21,12 +21,6 @@ static const char head[] =
     "<meta name=\"generator\" content=\"accspy " ACCSPY_VERSION "\">\n"
     "<link rel=\"icon\" href=\"data:,\">\n<title>accspy</title>\n";
 
-static void write_answer(const struct report *report) {
-    report_write_heading(report);
-    report_write_causes(report);
-    report_write_findings(report);
-}
-
 /* Bug trackers and mail programs show an attachment with its scripts turned off. */
 static void write_fallback(const char *text, FILE *out) {
     size_t bytes = strlen(text);
@@ -34,7 +28,7 @@ static void write_fallback(const char *text, FILE *out) {
         const char *end = memrchr(text, '\n', REPORT_BYTES);
         bytes = end ? (size_t)(end - text) : 0;
     }
-    fputs("<noscript><p>The charts need JavaScript. This is the start of the report.</p><pre>",
+    fputs("<noscript><p>The charts need JavaScript. This is the text report.</p><pre>",
           out);
     for (size_t i = 0; i < bytes; i++) {
         if (strchr("<>&", text[i]))
@@ -50,7 +44,7 @@ void page_write(const struct report *report, struct db *comparison) {
                                           page_passes_js,     page_kernels_js, page_flame_js,
                                           page_comparison_js, page_main_js};
     status_line_show("making the page");
-    char *text = heading_capture(report, write_answer);
+    char *text = heading_capture(report, report_write_text);
     heading_store(report);
     page_queries_prepare(report->db);
     struct page_data *data = page_data_new();

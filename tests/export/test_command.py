@@ -29,7 +29,7 @@ BOTH = pytest.mark.parametrize("name", ["out.html", "out.json"])
         ("-o x.html --compare t.sqlite", "takes two traces"),
         ("-o x.html --map a=b t.sqlite", "is for --compare"),
         ("-o x.html --compare missing t.sqlite", "missing: No such file"),
-        ("-o x.html t.sqlite missing", "missing: No such file"),
+        ("-o x.html missing", "missing: No such file"),
         ("-o none/x.html t.sqlite", "cannot write none/x.html: No such file"),
         ("-o . --force --format html t.sqlite", "a folder or a special file"),
     ],

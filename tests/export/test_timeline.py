@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 
 import pytest
+from export.conftest import Editable
 
 from support import Row
 
@@ -140,15 +141,17 @@ def test_a_window_has_whole_slices_and_no_loose_arrows(here, small, edge):
     assert len(part.arrows) == sum(all(map(is_inside, ends)) for ends in everything.arrows)
 
 
-def test_processes_with_one_pid_stay_apart_and_warnings_are_passed_on(here, small):
-    (here.folder / "u.sqlite").write_bytes(small.path.read_bytes())
-    small.change("update t_process set rank = 3, lost_records = 7, rows_until_ns = 6e8")
+def test_processes_with_one_pid_stay_apart_and_warnings_are_passed_on(here):
+    for host in "ab":
+        trace = Editable(here.script("list(passes(5))").path)
+        trace.change(f"update t_process set pid = 9, host = '{host}', command = 'app'")
+    trace.change("update t_process set rank = 3, lost_records = 7, rows_until_ns = 6e8")
     timeline = Timeline(here, ".")
     assert Counter(s.pid for s in timeline.slices if s.cat == "kernel") == {1: 5, 2: 5}
     assert all(tail.pid == head.pid for tail, head in timeline.arrows)
-    assert '"rank 3: ./transpose (pid ' in here.last.stdout
+    assert '"rank 3: app (pid 9 on b)"' in here.last.stdout
     for notes in here.last.stderr, timeline.whole["otherData"]["note"]:
-        assert "7 records were lost" in notes and "stop at 0.600 s" in notes
+        assert "7 records were lost" in notes and "single calls stop at" in notes
         assert "whole run" not in notes
 
 
