@@ -28,8 +28,7 @@ static void write_fallback(const char *text, FILE *out) {
         const char *end = memrchr(text, '\n', REPORT_BYTES);
         bytes = end ? (size_t)(end - text) : 0;
     }
-    fputs("<noscript><p>The charts need JavaScript. This is the text report.</p><pre>",
-          out);
+    fputs("<noscript><p>The charts need JavaScript. This is the text report.</p><pre>", out);
     for (size_t i = 0; i < bytes; i++) {
         if (strchr("<>&", text[i]))
             fprintf(out, "&#%d;", text[i]);

@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+from export.conftest import Editable
 
 ROWS = "#kernels tr.row"
 HOSTILE = [
@@ -246,8 +247,9 @@ def test_the_page_reads_no_single_launches(here, small):
     assert here.accspy("export", "--format", "html", "-o", "-", "t.sqlite").stdout == page
 
 
-def test_a_huge_run_stays_under_5_mb_and_says_what_is_left_out(here, show, small):
-    small.change("""
+def test_a_huge_run_stays_under_5_mb_and_says_what_is_left_out(here, show):
+    trace = here.script("list(passes())", ACCSPY_OUTPUT="t.sqlite", ACCSPY_STACKS="off")
+    Editable(trace.path).change("""
         create temp table n as with recursive r(i) as
             (select 100 union all select i + 1 from r where i < 2099) select i from r;
         alter table n add long;
