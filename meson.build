@@ -40,7 +40,6 @@ add_project_arguments(
 subdir('schema')
 subdir('preload')
 subdir('collector')
-shim_sources += files('preload/core/search_path.c')
 
 # Both are made here, so that they lie side by side in the build folder. The shim is loaded into
 # programs that have no sanitizer runtime, and so never gets one.

@@ -23,6 +23,7 @@ shim_sources = [schema_sources] + files(
   'core/own_memory.c',
   'core/sanitizers.c',
   'core/scripts.c',
+  'core/search_path.c',
   'core/session.c',
   'core/spawn.c',
   'core/spool.c',

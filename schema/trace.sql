@@ -318,6 +318,7 @@ CREATE TABLE t_pass (
     steady INTEGER,
     overhead_ns INTEGER
 );
+CREATE INDEX t_pass_by_process ON t_pass (process, iteration);
 
 -- These four are over the whole run, also where rows for single launches have stopped.
 CREATE TABLE t_shape_total (
@@ -555,7 +556,7 @@ JOIN t_location AS l ON l.id = f.location;
 CREATE VIEW sites AS
 SELECT s.id AS stack, f.depth, l.function, l.file, l.line, l.object, f.role
 FROM t_stack AS s
-JOIN t_frame AS f ON f.stack = s.id AND f.depth = (
+CROSS JOIN t_frame AS f ON f.stack = s.id AND f.depth = (
     SELECT depth FROM frames AS c
     WHERE c.stack = s.id AND c.role != 'runtime'
         AND NOT EXISTS (SELECT 1 FROM t_kernel WHERE name = c.function)

@@ -59,6 +59,7 @@ static const char *const compilers[] = {
     "ld.*",
     "collect2",
     "x86_64-linux-g*",
+    "aarch64-linux-g*",
     "ninja",
     NULL,
 };

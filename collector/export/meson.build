@@ -1,5 +1,4 @@
 collector_sources += files(
-  '../cli/time_option.c',
   'destination.c',
   'heading.c',
   'page.c',

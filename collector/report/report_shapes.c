@@ -146,11 +146,14 @@ void report_write_shapes(const struct report *report) {
 void report_write_patterns(const struct report *report) {
     sqlite3_stmt *row = db_query(
         report->db,
-        "SELECT kernel, evidence, max(total_gpu_ns) FROM t_pattern JOIN shapes USING (shape)"
-        " WHERE total_gpu_ns * 20.0 >= (SELECT total(gpu_ns) FROM t_shape_total AS t"
-        "  JOIN t_shape AS s ON s.id = t.shape JOIN t_kernel AS k ON k.id = s.kernel"
-        "  WHERE k.process = shapes.process) AND evidence NOT NULL"
-        " GROUP BY kernel, pattern ORDER BY 3 DESC, pattern LIMIT ?",
+        "SELECT name, evidence FROM (SELECT kernel, pattern, evidence, max(gpu_ns) AS ns FROM"
+        " (SELECT t.shape, t.gpu_ns, s.kernel, total(t.gpu_ns) OVER (PARTITION BY process) AS "
+        "all_ns"
+        "  FROM t_shape_total AS t JOIN t_shape AS s ON s.id = t.shape"
+        "  JOIN t_kernel AS k ON k.id = s.kernel) JOIN t_pattern USING (shape)"
+        " WHERE gpu_ns * 20.0 >= all_ns AND evidence NOT NULL GROUP BY kernel, pattern)"
+        " JOIN t_kernel ON id = kernel GROUP BY name, pattern ORDER BY max(ns) DESC, pattern LIMIT "
+        "?",
         INTS(PATTERNS_SHOWN), NULL);
     for (bool first = true; db_next(report->db, row); first = false) {
         if (first)

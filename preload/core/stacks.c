@@ -6,6 +6,7 @@
 #include "preload/core/scripts.h"
 #include "preload/core/session.h"
 #include "preload/core/watch.h"
+#include "schema/machine.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
@@ -59,7 +60,7 @@ static backtrace_function *open_libunwind(void) {
 void stacks_open(void) {
     if (config.stacks == STACKS_OFF)
         return;
-    if (!unwinder)
+    if (!unwinder && MACHINE_SUITS_LIBUNWIND)
         unwinder = open_libunwind();
     if (!unwinder) {
         void *address;
