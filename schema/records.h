@@ -283,11 +283,15 @@ struct copy_shape {
 
 enum { COPY_IN_BATCH = 1 }; /* flag: one of several, whose host time is in a record_call */
 
+/* A digest's low bits are from a few parts of the host's buffer, and the rest from which of the
+ * device's it is. */
+enum { DIGEST_CONTENT_BITS = 18 };
+
 struct record_copy {
     struct record_op op;
     struct copy_shape shape;
     uint64_t buffer; /* the host's end, or 0 */
-    uint64_t digest; /* of a few parts of that, or 0 */
+    uint64_t digest; /* of 32 bits, or 0 */
 };
 
 #define RESULT_UNKNOWN INT32_MIN /* it failed, and gave no code */

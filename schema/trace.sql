@@ -318,7 +318,6 @@ CREATE TABLE t_pass (
     steady INTEGER,
     overhead_ns INTEGER
 );
-CREATE INDEX t_pass_by_process ON t_pass (process, iteration);
 
 -- These four are over the whole run, also where rows for single launches have stopped.
 CREATE TABLE t_shape_total (
@@ -571,7 +570,10 @@ CREATE VIEW site_totals AS
 WITH exact(process) AS (SELECT process FROM t_fact WHERE key = 'stacks' AND value = 'all'),
 launched AS (
     SELECT shape, stack, count(*) AS count, count(gpu_ns) AS timed, sum(gpu_ns) AS total_ns,
-        min(gpu_ns) AS min_ns, max(gpu_ns) AS max_ns, sum(host_ns) AS host_ns
+        min(gpu_ns) AS min_ns, max(gpu_ns) AS max_ns, sum(host_ns) AS host_ns,
+        total(gpu_ns * 1.0 * coalesce(weight, 1)) AS weighted_ns,
+        total(coalesce(weight, 1) * (gpu_ns NOT NULL)) AS weight,
+        max(weight NOT NULL AND gpu_ns IS NULL) AS has_short
     FROM t_launch WHERE result = 0 GROUP BY 1, 2
 ), copied AS (
     SELECT process, direction, bytes, stack, count(*) AS count, count(gpu_ns) AS timed,
@@ -581,19 +583,23 @@ launched AS (
 ), work AS (
     SELECT k.process, 'kernel' AS kind, k.name AS kernel, NULL AS direction, NULL AS bytes, l.shape,
         CASE WHEN k.process IN exact THEN l.stack ELSE coalesce(t.stack, k.first_stack) END AS stack,
-        count, timed, total_ns, min_ns, max_ns, host_ns
+        count, timed, total_ns, min_ns, max_ns, host_ns, weighted_ns, weight, has_short
     FROM launched AS l JOIN t_shape AS s ON s.id = l.shape JOIN t_kernel AS k ON k.id = s.kernel
     LEFT JOIN t_shape_total AS t ON t.shape = l.shape
     UNION ALL
     SELECT process, 'copy', NULL, direction, bytes * count, NULL,
         CASE WHEN process IN exact OR stack NOT NULL THEN stack ELSE first_value(stack)
             OVER (PARTITION BY process, direction, bytes ORDER BY stack IS NULL, first_ns) END,
-        count, timed, total_ns, min_ns, max_ns, host_ns
+        count, timed, total_ns, min_ns, max_ns, host_ns, total_ns * 1.0, timed, 0
     FROM copied
 ), summed AS (
     SELECT process, function, file, line, object, process IN exact AS exact, kind, kernel, direction,
-        sum(count) AS count, sum(bytes) AS bytes, sum(timed) AS timed, sum(total_ns) AS total_ns,
-        min(min_ns) AS min_ns, max(max_ns) AS max_ns, sum(total_ns) / sum(timed) AS average_ns,
+        sum(count) AS count, sum(bytes) AS bytes, sum(timed) AS timed,
+        CASE WHEN max(has_short) THEN NULL WHEN sum(timed) = sum(count) THEN sum(total_ns)
+            ELSE CAST(total(weighted_ns) / sum(weight) * sum(count) AS INTEGER) END AS total_ns,
+        CASE WHEN NOT max(has_short) THEN min(min_ns) END AS min_ns, max(max_ns) AS max_ns,
+        CASE WHEN NOT max(has_short) THEN CAST(total(weighted_ns) / sum(weight) AS INTEGER) END
+            AS average_ns,
         sum(host_ns) AS host_ns, min(stack) AS stack, min(shape) AS shape,
         min(shape) != max(shape) AS shapes_vary
     FROM work LEFT JOIN sites USING (stack)

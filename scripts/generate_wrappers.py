@@ -74,9 +74,9 @@ def write_warm(call: Call, index: int, per_thread: bool) -> str:
     if "warm" not in call.clauses:
         return ""
     arguments = f"{call.clauses['warm']}, {str(per_thread).lower()}"
-    return f"""const struct recent_launch *recent = cuda_recent_begin({arguments});
+    return f"""uint64_t start_ticks;
+    struct recent_launch *recent = cuda_recent_begin({arguments}, &start_ticks);
     if (recent) {{
-        uint64_t start_ticks = cuda_recent_now(recent);
         CUresult result = real({call.arguments()});
         cuda_recent_end(recent, {index + 1}, result, start_ticks);
         return result;

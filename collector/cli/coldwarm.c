@@ -7,6 +7,8 @@
 #include "collector/report/report_levels.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -22,6 +24,7 @@ struct trial {
     const char *keep; /* a folder for the traces, or NULL */
     char *const *command;
     char *scratch;
+    off_t input_offset; /* of stdin, or negative if it is no file */
     struct db db;
     int signal; /* that ended a run, and should end us */
 };
@@ -81,6 +84,11 @@ static void keep_trace(struct trial *trial, struct db *trace, enum level level, 
         db_fail(&trial->db, "cannot create %s: %s", path, strerror(errno));
     path = reconcat(path, path, "/", figure_count(number).text, ".sqlite", NULL);
     char *literal = concat(path[0] == '/' ? "" : "./", path, NULL);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        db_fail(trace, "%s", strerror(errno));
+    else
+        close(fd);
     db_forget_statements(trace);
     db_script(trace, "COMMIT");
     db_run(trace, "VACUUM INTO :path", NULL, TEXTS(literal));
@@ -97,6 +105,8 @@ static bool run_once(struct trial *trial, enum level level, int number) {
     if (isatty(STDERR_FILENO))
         cli_say(number ? "%s, run %d of %d" : "filling the caches for %s", level_titles[level],
                 number, trial->runs);
+    if (trial->input_offset >= 0)
+        lseek(STDIN_FILENO, trial->input_offset, SEEK_SET);
     char *folder = concat(trial->scratch, "/traces", NULL);
     struct run run = {0};
     bool ok = mkdir(folder, 0700) == 0 || !cli_say("cannot create %s: %s", folder, strerror(errno));
@@ -138,11 +148,20 @@ static bool prepare_keep(const char *folder) {
     return false;
 }
 
+static off_t note_input(void) {
+    off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    struct pollfd input = {STDIN_FILENO, POLLIN};
+    if (offset < 0 && !isatty(STDIN_FILENO) && poll(&input, 1, 0) > 0 && input.revents & POLLIN)
+        cli_say("only the first run can read what is piped in; redirect it from a file instead");
+    return offset;
+}
+
 static int run(int count, char **arguments) {
     struct trial trial = {RUNS};
     read_options(&trial, count, arguments);
     if ((trial.keep && !prepare_keep(trial.keep)) || !(trial.scratch = caches_make_scratch()))
         return EXIT_USAGE;
+    trial.input_offset = note_input();
     levels_open(&trial.db);
     bool ok = true;
     for (int number = 1; ok && number <= trial.runs; number++)

@@ -58,13 +58,21 @@ static struct choices read_options(int count, char **arguments) {
 /* A gate that could not look must not pass. */
 static int apply_gate(struct db *db, double fail_above) {
     int64_t failed = db_value(db, "SELECT count(*) FROM kernels WHERE failed", NULL);
-    int64_t doubtful = db_value(db,
-                                "SELECT count(*) FROM kernels WHERE gated AND NOT failed"
-                                " AND (ratio > 1 + ? / 1e6 OR ratio_low IS NULL)",
-                                INTS((int64_t)(fail_above < 1e9 ? fail_above * 1e6 : 1e15)));
-    if (db_value(db, "SELECT count(ratio_low) FROM kernels WHERE gated", NULL) == 0)
-        return cli_say("--fail-above has nothing to judge: no pair of kernels has three warm "
+    int64_t doubtful =
+        db_value(db,
+                 "SELECT count(*) FROM kernels WHERE gated AND NOT failed"
+                 " AND (ratio > 1 + ? / 1e6 OR coalesce(ratio_low, ratio_high) IS NULL)",
+                 INTS((int64_t)(fail_above < 1e9 ? fail_above * 1e6 : 1e15)));
+    if (db_value(db, "SELECT count(coalesce(ratio_low, ratio_high)) FROM kernels WHERE gated",
+                 NULL) == 0)
+        return cli_say("--fail-above has nothing to judge: no pair of kernels has two warm "
                        "launches on each side");
+    int64_t by_host =
+        db_value(db, "SELECT count(ratio) FROM kernels WHERE gated AND measure = 'host'", NULL);
+    if (by_host)
+        cli_say("%lld of the kernels were judged by the launch call's time, which says nothing of "
+                "their own, as a side has no device time for them",
+                (long long)by_host);
     if (doubtful)
         cli_say("%lld of the kernels may be more than %g%% slower, but are too noisy to tell; "
                 "compare folders of repeated runs",

@@ -158,6 +158,8 @@ bool inputs_compare(struct db *db, char *const sides[2], const char *const *mapp
     for (int side = BEFORE; found && side <= AFTER; side++) {
         struct inputs inputs = {0};
         found = inputs_add(&inputs, sides[side]);
+        if (inputs.passed_over && fail_above >= 0)
+            db_fail(db, "--fail-above needs every run in %s to be readable", sides[side]);
         drop_repeats(&inputs);
         for (size_t i = 0; i < inputs.count; i++)
             compare_add_run(db, side, inputs.paths[i]);

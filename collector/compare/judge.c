@@ -2,6 +2,7 @@
 #include "collector/base/memory.h"
 #include "collector/compare/compare.h"
 #include "collector/compare/ratio.h"
+#include "schema/records.h"
 
 #include <math.h>
 
@@ -12,31 +13,32 @@ static const struct allowance in_call = {0.02, 250};
 static const struct allowance in_pass = {0.05, 2000};
 static const struct allowance once = {0.3, 0};
 
+#define SAMPLE_ERROR 0.05
 #define SMALLEST_COLD_NS 100000.0 /* less is as good as none */
 
-/* For each run: its side, the time, the squared reach, the share of the time that has no reach, and
- * whether the device is a CPU. Shapes that every run has are set against each other, with the same
- * weights on both sides. If those have less than half of either side's time, each run's own mix of
- * shapes is taken. */
+/* For each run: its side, the time, the squares of how far its interval reaches down and up, the
+ * share of the time that has no interval, and whether the device is a CPU. If nearly all the time
+ * is in shapes that every run has, those get the same weights on both sides. Otherwise each run's
+ * own mix of shapes is taken. */
 static const char warm_sql[] =
     "WITH t AS (SELECT * FROM c_time WHERE kernel = :before AND clock = :clock AND side = 0"
     "  UNION ALL SELECT * FROM c_time WHERE kernel = :after AND clock = :clock AND side = 1),"
-    " u AS (SELECT run, side, on_cpu, launches, sizes,"
-    "  min(cycle_ns NOT NULL) OVER alike AS cycles, ns, reach_ns, cycle_ns, cycle_reach_ns,"
+    " u AS (SELECT *, max(has_modes) OVER alike AS by_mean,"
     "  1.0 * launches * sum(launches) OVER alike / sum(launches) OVER (PARTITION BY sizes, run)"
     "   AS common_weight,"
     "  sizes IN (SELECT sizes FROM t GROUP BY 1"
     "   HAVING count(DISTINCT run) = (SELECT count(DISTINCT run) FROM t)) AS is_common"
     "  FROM t WINDOW alike AS (PARTITION BY sizes)),"
-    " v AS (SELECT run, side, on_cpu,"
-    "  CASE WHEN cycles THEN cycle_ns ELSE ns END AS ns,"
-    "  CASE WHEN cycles THEN cycle_reach_ns ELSE reach_ns END AS reach_ns,"
-    "  CASE WHEN (SELECT min(share) FROM (SELECT total(is_common * launches * 1.0 * ns)"
-    "    / total(launches * 1.0 * ns) AS share FROM u GROUP BY side)) >= 0.5"
+    " v AS (SELECT run, side, on_cpu, CASE WHEN by_mean THEN mean_ns ELSE ns END AS ns,"
+    "  CASE WHEN by_mean THEN mean_reach ELSE down END AS down,"
+    "  CASE WHEN by_mean THEN mean_reach ELSE up END AS up,"
+    "  CASE WHEN (SELECT min(share) FROM (SELECT total(is_common * launches * 1.0 * mean_ns)"
+    "    / total(launches * 1.0 * mean_ns) AS share FROM u GROUP BY side)) >= 0.98"
     "   THEN common_weight * is_common ELSE 1.0 * launches END AS weight FROM u)"
     " SELECT side, total(weight * ns) / total(weight),"
-    " total(weight * reach_ns * weight * reach_ns) / total(weight) / total(weight),"
-    " total(weight * ns * (reach_ns IS NULL)) / total(weight * ns), max(on_cpu) FROM v GROUP BY "
+    " total(weight * weight * down) / total(weight) / total(weight),"
+    " total(weight * weight * up) / total(weight) / total(weight),"
+    " total(weight * ns * (down + up IS NULL)) / total(weight * ns), max(on_cpu) FROM v GROUP BY "
     "run";
 
 #define RESULT_VALUES "?, ?, nullif(?, 0) / 1e6, nullif(?, 0) / 1e6, nullif(?, 0) / 1e6, :verdict"
@@ -67,12 +69,36 @@ static struct result warm_result(struct db *db, const char *before, const char *
     struct runs sides[2] = {0};
     sqlite3_stmt *row = db_query(db, warm_sql, NULL, TEXTS(before, clock, after));
     while (db_next(db, row))
-        runs_add(&sides[db_int(row, 0) == AFTER], sqlite3_column_double(row, 1),
-                 sqlite3_column_double(row, 3) > 0.2 ? -1 : sqrt(sqlite3_column_double(row, 2)),
+        runs_add(&sides[db_int(row, 0) == AFTER],
+                 (struct estimate){sqlite3_column_double(row, 1),
+                                   sqrt(sqlite3_column_double(row, 2)),
+                                   sqrt(sqlite3_column_double(row, 3)),
+                                   .is_unsure = sqlite3_column_double(row, 4) > 0.2},
                  strcmp(clock, "host") == 0 ? in_call
-                 : db_int(row, 4) == 1      ? on_cpu
+                 : db_int(row, 5) == 1      ? on_cpu
                                             : on_gpu);
     return result_of(sides);
+}
+
+/* A kernel that sampling found too short on one side only has a bound for its ratio. */
+static void bound_if_short(struct db *db, const char *const names[2], struct result *result) {
+    for (int side = BEFORE; side <= AFTER; side++) {
+        sqlite3_stmt *row =
+            db_query(db, "SELECT min(too_short) FROM c_kernel WHERE side = ? AND kernel = :name",
+                     INTS(side), TEXTS(names[side]));
+        bool is_short = db_next(db, row) && db_int(row, 0) == 1;
+        sqlite3_reset(row);
+        double times = (double)result->values[!side] / SAMPLE_SHORTEST_NS / (1 + SAMPLE_ERROR);
+        if (!is_short || times <= 1)
+            continue;
+        result->ratio = side == BEFORE ? (struct ratio){.low = times, .verdict = "slower"}
+                                       : (struct ratio){.high = 1 / times, .verdict = "faster"};
+        result->values[side] = UNKNOWN;
+        result->values[2] = 0;
+        result->values[3] = millionths(result->ratio.low);
+        result->values[4] = millionths(result->ratio.high);
+        return;
+    }
 }
 
 /* From rows of a side and a time. What one side doesn't pay at all has a verdict, and no ratio. */
@@ -84,7 +110,8 @@ static struct result total_result(struct db *db, sqlite3_stmt *row,
     while (db_next(db, row)) {
         double ns = sqlite3_column_double(row, 1);
         double least_ns = allowance == &once ? SMALLEST_COLD_NS : 0;
-        runs_add(&sides[db_int(row, 0) == AFTER], fmax(ns, least_ns), 0, *allowance);
+        runs_add(&sides[db_int(row, 0) == AFTER], (struct estimate){fmax(ns, least_ns)},
+                 *allowance);
         totals_ns[db_int(row, 0) == AFTER] += ns;
         has_trifle |= ns < least_ns;
     }
@@ -110,13 +137,16 @@ static void judge_pair(struct db *db, const char *before, const char *after, dou
                      &once),
     };
     char *differences = compare_shapes(db, before, after);
-    size_t gated = results[0].ratio.value > 0 ? 0 : 1;
+    bound_if_short(db, TEXTS(before, after), &results[0]);
+    const struct ratio *on_device = &results[0].ratio;
+    size_t gated = on_device->value + on_device->low + on_device->high > 0 ? 0 : 1;
     for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
         const int64_t *v = results[i].values;
         const struct ratio *ratio = &results[i].ratio;
         if (i != gated && v[BEFORE] == UNKNOWN && v[AFTER] == UNKNOWN)
             continue;
-        bool failed = i == gated && fail_above >= 0 && ratio->value > 1 + fail_above &&
+        bool failed = i == gated && fail_above >= 0 &&
+                      fmax(ratio->value, ratio->low) > 1 + fail_above &&
                       strcmp(ratio->verdict, "slower") == 0;
         db_run(
             db,

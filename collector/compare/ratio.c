@@ -9,14 +9,19 @@
 #define SMALLEST_CHANGE 1.01
 #define LARGEST_SAME 1.05
 
-void runs_add(struct runs *runs, double ns, double reach_ns, struct allowance allowance) {
-    ns = fmax(ns, 1);
+enum { DOWN, UP };
+
+void runs_add(struct runs *runs, struct estimate estimate, struct allowance allowance) {
+    double ns = fmax(estimate.ns, 1);
+    const double reaches[] = {
+        [DOWN] = -log(fmax(1 - estimate.down_ns / ns, 0.001)), [UP] = log1p(estimate.up_ns / ns)};
     runs->count++;
     runs->logs += log(ns);
     runs->squared_logs += log(ns) * log(ns);
-    runs->variance +=
-        pow(fmax(reach_ns, 0) / STATISTICS_Z / ns, 2) + pow(allowance.share + allowance.ns / ns, 2);
-    runs->is_unsure |= reach_ns < 0;
+    for (int way = DOWN; way <= UP; way++)
+        runs->variances[way] +=
+            pow(reaches[way] / STATISTICS_Z, 2) + pow(allowance.share + allowance.ns / ns, 2);
+    runs->is_unsure |= estimate.is_unsure;
 }
 
 static double variance_between(const struct runs *runs) {
@@ -50,11 +55,15 @@ struct ratio ratio_of(const struct runs *before, const struct runs *after) {
     if ((before->is_unsure || after->is_unsure) && fmin(counts[0], counts[1]) < 3)
         return ratio;
 
-    double reach = fmax(STATISTICS_Z * sqrt(before->variance / pow(counts[0], 2) +
-                                            after->variance / pow(counts[1], 2)),
-                        reach_between(before, after));
-    ratio.low = ratio.value / exp(fmin(reach, 50));
-    ratio.high = ratio.value * exp(fmin(reach, 50));
+    double factors[2];
+    for (int way = DOWN; way <= UP; way++) {
+        double variance =
+            before->variances[!way] / pow(counts[0], 2) + after->variances[way] / pow(counts[1], 2);
+        factors[way] =
+            exp(fmin(fmax(STATISTICS_Z * sqrt(variance), reach_between(before, after)), 50));
+    }
+    ratio.low = ratio.value / factors[DOWN];
+    ratio.high = ratio.value * factors[UP];
     if (ratio.low > SMALLEST_CHANGE)
         ratio.verdict = "slower";
     else if (ratio.high < 1 / SMALLEST_CHANGE)

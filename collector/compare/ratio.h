@@ -16,12 +16,19 @@ struct runs {
     size_t count;
     double logs;
     double squared_logs;
-    double variance; /* that the runs' own launches and the allowance give their logarithms */
-    bool is_unsure;  /* a run had too few launches to give any */
+    double variances[2]; /* downwards and upwards, from the runs' own launches and the allowance */
+    bool is_unsure;      /* a run had too few launches to give any */
 };
 
-/* `reach_ns` is half the interval of `ns`, or negative if there is none. */
-void runs_add(struct runs *runs, double ns, double reach_ns, struct allowance allowance);
+/* One run's time, and how far its interval reaches each way. */
+struct estimate {
+    double ns;
+    double down_ns;
+    double up_ns;
+    bool is_unsure;
+};
+
+void runs_add(struct runs *runs, struct estimate estimate, struct allowance allowance);
 
 struct ratio {
     double value; /* each is 0 if it is unknown */

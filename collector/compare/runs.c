@@ -7,13 +7,13 @@
 
 static const char tables_sql[] =
     "CREATE TABLE c_run (run INTEGER PRIMARY KEY, side, path);"
-    "CREATE TABLE c_kernel (run, side, kernel, launches, cold_ns);"
+    "CREATE TABLE c_kernel (run, side, kernel, launches, cold_ns, too_short);"
     "CREATE INDEX c_kernel_by_name ON c_kernel (kernel, run);"
     "CREATE TABLE c_shape (side, kernel, sizes, weight, grid, block, shared_bytes, registers,"
     " local_bytes, occupancy);"
     "CREATE INDEX c_shape_by_name ON c_shape (kernel);"
-    "CREATE TABLE c_time (run, side, kernel, sizes, clock, launches, ns, reach_ns, cycle_ns,"
-    " cycle_reach_ns, on_cpu);"
+    "CREATE TABLE c_time (run, side, kernel, sizes, clock, launches, on_cpu, ns, down, up,"
+    " has_modes, mean_ns, mean_reach);" /* how far an interval reaches is squared */
     "CREATE INDEX c_time_by_name ON c_time (kernel, clock);"
     "CREATE TABLE c_total (run, kind, name, ns, PRIMARY KEY (kind, name, run));"
     "CREATE TABLE c_fact (side, what, value);"
@@ -32,26 +32,51 @@ static const char tables_sql[] =
     "printf('%d %d %d %d %d %d %d', threads_x, threads_y, threads_z, block_x, block_y, block_z,"   \
     " shared_bytes)"
 
-/* Each takes the run and its side. The reach is half an interval: with too few launches for one,
- * it is a multiple of the range. The median of two modes that take turns jumps from one to the
- * other, so their weighted mean is kept too. */
+/* With too few launches for an interval, a multiple of their range stands in. */
+#define REACH(interval, range)                                                                     \
+    " coalesce(" interval ", (" range ") * CASE WHEN warm_launches = 2 THEN 13"                    \
+    " WHEN warm_launches = 3 THEN 3 WHEN warm_launches > 3 THEN 2 END) * 1.0"
+
+/* Each takes the run and its side. */
 static const char *const copy_sql[] = {
-    "INSERT INTO c_kernel SELECT ?1, ?2, kernel, sum(launches), sum(cold_ns) FROM source.kernels"
-    " WHERE kernel NOT NULL GROUP BY kernel",
+    "INSERT INTO c_kernel SELECT ?1, ?2, kernel, sum(launches), sum(cold_ns), min(too_short)"
+    " FROM source.kernels WHERE kernel NOT NULL GROUP BY kernel",
     "INSERT INTO c_shape SELECT ?2, kernel, " SIZES ", coalesce(total_gpu_ns, launches),"
     " coalesce(" SIZE("grid") ", " SIZE("threads") " || ' threads'), " SIZE(
         "block") ","
                  " shared_bytes + coalesce(static_shared_bytes, 0), registers, local_bytes,"
                  " CAST(round(occupancy * 100) AS INTEGER) || '%' FROM source.shapes",
-    "INSERT INTO c_time SELECT ?1, ?2, kernel, " SIZES ", clock, warm_launches, median_ns,"
-    " coalesce(max(median_ns - median_low_ns, median_high_ns - median_ns),"
-    "  max(median_ns - min_ns, max_ns - median_ns)"
-    "  * CASE WHEN warm_launches = 3 THEN 3 WHEN warm_launches > 3 THEN 2 END),"
-    " usual_ns + share * (other_ns - usual_ns),"
-    " 0.02 * min(usual_ns, other_ns) + 2.0 * abs(other_ns - usual_ns) / warm_launches, is_cpu"
-    " FROM source.t_statistic AS t JOIN source.shapes USING (shape)"
-    " LEFT JOIN source.devices USING (process, device)"
-    " LEFT JOIN source.t_pattern AS p ON p.shape = t.shape AND cycle AND clock = 'gpu'",
+    /* A median says nothing of a second mode, so a mean is kept too: of the modes, or else of the
+     * launches, which is no surer than it is near the median. */
+    "INSERT INTO c_time SELECT ?1, ?2, kernel, sizes, clock, launches, is_cpu, median_ns,"
+    " down * down, up * up, step NOT NULL, coalesce(usual_ns + share * step, mean_ns, median_ns),"
+    " coalesce(usual_ns * 0.0001 * usual_ns + step * step * 4.0 / warm_launches * CASE WHEN cycle"
+    "  THEN 1.0 / warm_launches ELSE share * (1 - share) * coalesce(correlation_time, 1) END,"
+    "  (up + skew) * (up + skew))"
+    " FROM (SELECT *, " SIZES " AS sizes, (other_ns - usual_ns) * 1.0 AS step," REACH(
+        "median_ns - median_low_ns",
+        "median_ns - min_ns") " AS down," REACH("median_high_ns - median_ns",
+                                                "max_ns - median_ns") " AS up,"
+                                                                      "  abs(coalesce(mean_ns, "
+                                                                      "median_ns) - median_ns) AS "
+                                                                      "skew"
+                                                                      "  FROM source.t_statistic "
+                                                                      "AS t JOIN source.shapes "
+                                                                      "USING (shape)"
+                                                                      "  LEFT JOIN source.devices "
+                                                                      "USING (process, device)"
+                                                                      "  LEFT JOIN "
+                                                                      "source.t_pattern AS p ON "
+                                                                      "p.shape = t.shape AND "
+                                                                      "pattern = 'two_modes'"
+                                                                      "   AND clock = 'gpu')",
+    /* Of the shapes that were not followed there is only the mean, which is taken to be within 5%.
+     */
+    "INSERT INTO c_time SELECT ?1, ?2, name, 'other', 'gpu', rest, 0, ns, ns * ns / 400,"
+    " ns * ns / 400, 0, ns, ns * ns / 400 FROM (SELECT name, k.launches - sum(t.launches) AS rest,"
+    "  (k.total_gpu_ns - total(t.gpu_ns)) / (k.timed_launches - sum(t.timed_launches)) AS ns"
+    "  FROM source.t_shape_total AS t JOIN source.t_shape AS s ON s.id = t.shape"
+    "  JOIN source.t_kernel AS k ON k.id = s.kernel GROUP BY k.id) WHERE ns > 0",
     "INSERT INTO c_total SELECT ?1, 'cause', cause, sum(wall_ns) FROM source.t_cold_cost"
     " GROUP BY cause UNION ALL SELECT ?1, 'cause', '(all)', total(wall_ns) FROM source.t_cold_cost",
     "INSERT INTO c_total SELECT ?1, 'pass', 'first', max(first_ns) FROM source.loops"

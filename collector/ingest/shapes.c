@@ -4,7 +4,7 @@
 #include "collector/steady/occupancy.h"
 
 enum {
-    FOLLOWED_MAX = 8192,
+    FOLLOWED_MAX = 2048,
     FOLLOWED_OF_A_KERNEL = 256,
     ALWAYS_FOLLOWED_OF_A_KERNEL = 2,
     OTHERS_REMEMBERED = 100000,

@@ -56,9 +56,12 @@ static void add_row(struct grid *grid, sqlite3_stmt *row) {
     bool fits = text_width(name) <= NAME_COLUMNS;
     if (!fits)
         grid_add_note(grid, name);
-    char *interval = db_int(row, LOW) == UNKNOWN ? xstrdup("-")
-                                                 : concat(figure_ratio(row, LOW).text, " to ",
-                                                          figure_ratio(row, HIGH).text, NULL);
+    char *interval =
+        db_int(row, LOW) == UNKNOWN && db_int(row, HIGH) == UNKNOWN ? xstrdup("-")
+        : db_int(row, LOW) == UNKNOWN ? concat("under ", figure_ratio(row, HIGH).text, NULL)
+        : db_int(row, HIGH) == UNKNOWN
+            ? concat("over ", figure_ratio(row, LOW).text, NULL)
+            : concat(figure_ratio(row, LOW).text, " to ", figure_ratio(row, HIGH).text, NULL);
     char *verdict = concat(db_text(row, VERDICT), db_int(row, FAILED) == 1 ? ": FAIL" : "", NULL);
     grid_add(grid, TEXTS(fits ? name : "", figure_time(db_int(row, BEFORE_NS)).text,
                          figure_time(db_int(row, AFTER_NS)).text, figure_ratio(row, RATIO).text,

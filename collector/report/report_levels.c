@@ -99,8 +99,13 @@ static char *advise_on_caches(struct db *db) {
                               " AND cause IN ('jit_compile', 'jit_cache_load', 'runtime_compile')";
     int64_t empty_ns = value_at(db, sql, LEVEL_MACHINE, NULL);
     int64_t filled_ns = value_at(db, sql, LEVEL_PROCESS, NULL);
+    int64_t first_ns = value_at(db, AT_LEVEL("pass_min_ns"), LEVEL_MACHINE, NULL);
+    int64_t later_ns = value_at(db, AT_LEVEL("pass_max_ns"), LEVEL_PROCESS, NULL);
+    if (empty_ns == 0 && later_ns >= 0 && first_ns / 3 * 2 > later_ns + 1000000)
+        return xstrdup("No compiling was seen, yet the first pass is slower with empty caches. The "
+                       "causes below show where.");
     if (empty_ns == 0)
-        return xstrdup("No compiling was seen, so the caches make no difference.");
+        return xstrdup("No compiling was seen.");
     return concat("Compiling takes ", figure_time(empty_ns).text, " with empty caches and ",
                   figure_time(filled_ns).text, " with filled ones. ",
                   filled_ns < empty_ns / 4 * 3

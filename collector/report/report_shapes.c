@@ -116,9 +116,15 @@ void report_write_shapes(const struct report *report) {
         if (count++ < report->kernel_limit)
             add_shape(report, &grid, row, several);
     if (count == 0) {
-        fputs("\nWarm launches: none, as no kernel was launched again\n", report->out);
+        fprintf(report->out, "\nWarm launches: %s\n",
+                db_value(report->db, "SELECT max(launches) FROM t_kernel", NULL) > 1
+                    ? "there are no statistics of them"
+                    : "none, as no kernel was launched again");
     } else {
-        fputs("\nWarm launches on the device, by kernel and shape\n", report->out);
+        fprintf(report->out, "\nWarm launches %s, by kernel and shape\n",
+                db_value(report->db, "SELECT 1 FROM t_statistic WHERE clock = 'gpu'", NULL) == 1
+                    ? "on the device"
+                    : "in the launch call");
         grid_print(&grid, report->out, false);
         if (count > report->kernel_limit)
             fprintf(report->out, "  %zu more: --all shows every one.\n",
@@ -138,7 +144,8 @@ void report_write_shapes(const struct report *report) {
                                NULL);
     if (missing > 0)
         fprintf(report->out,
-                "  %s launches are left out: the trace is unfinished, or has too many shapes.\n",
+                "  %s launches are left out: the trace is unfinished or was recovered, or has too "
+                "many shapes.\n",
                 figure_count(missing).text);
 }
 

@@ -30,8 +30,7 @@ enum {
 static const char rows_sql[] =
     "WITH t AS (SELECT *, (SELECT count(total_gpu_ns) FROM t_kernel) = 0 AND"
     "  (SELECT count(gpu_ns) FROM t_copy_total) = 0 AS is_host FROM site_totals),"
-    " u AS (SELECT *, CASE WHEN is_host THEN host_ns WHEN timed = count THEN total_ns ELSE "
-    "average_ns * count END AS ns FROM t),"
+    " u AS (SELECT *, CASE WHEN is_host THEN host_ns ELSE total_ns END AS ns FROM t),"
     " v AS (SELECT *, CASE WHEN max(kind) OVER site = 'kernel' THEN sum(CASE WHEN kind = 'kernel' "
     "THEN ns END) OVER site ELSE 0 END AS kernels_ns,"
     "  CASE WHEN min(kind) OVER site = 'copy' THEN sum(CASE WHEN kind = 'copy' THEN ns END) OVER "

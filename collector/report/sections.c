@@ -25,7 +25,8 @@ const struct section sections[SECTION_COUNT + 1] = {
         {"kernels",
          "SELECT process, kernel, launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"
          " warm_gpu_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, shapes_vary, stack,"
-         " total_host_ns, total_gpu_ns," SITE_COLUMNS ", registers, occupancy FROM kernels AS r"
+         " total_host_ns, total_gpu_ns," SITE_COLUMNS
+         ", registers, occupancy, timed_launches, too_short FROM kernels AS r"
          " ORDER BY cold_ns + coalesce(total_host_ns, 0) + coalesce(CASE WHEN timed_launches < "
          "launches"
          " THEN warm_gpu_ns * launches END, total_gpu_ns, 0)"

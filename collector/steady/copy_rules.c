@@ -2,14 +2,17 @@
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
 #include "collector/steady/view.h"
+#include "schema/records.h"
 
 enum { TINY_BYTES = 8 << 10, WORTH_PINNING_BYTES = 64 << 10, FEWEST_TINY = 64, FEWEST_COPIES = 2 };
 enum { TINY, REPEATED, PAGEABLE, RULE_COUNT };
 
 /* A run of the host's memory, by what its digests show. */
 struct buffer {
-    int64_t digest;
-    int64_t times_unchanged;
+    int64_t content; /* 0 if that is unknown */
+    int64_t checks;
+    int64_t to_known_places; /* of the checks, those of a copy to where it had been before */
+    int8_t stretch;
     bool has_changed;
     bool comes_back;
 };
@@ -28,26 +31,40 @@ static struct buffer *buffer_of(struct keymap *buffers, const struct work *copy)
     return keymap_get(buffers, key, sizeof key, NULL);
 }
 
+/* What comes back unseen may be anything. */
 static void follow_buffers(const struct view *view, struct keymap *buffers) {
+    struct keymap places = KEYMAP_OF(bool);
     for (size_t i = 0; i < view->work_count; i++) {
         const struct work *copy = &view->works[i];
-        if (copy->is_launch || copy->digest == UNKNOWN)
+        if (copy->is_launch || copy->buffer == UNKNOWN || copy->size <= TINY_BYTES)
             continue;
         struct buffer *buffer = buffer_of(buffers, copy);
-        if (copy->to_device && buffer->digest) {
-            buffer->times_unchanged += copy->digest == buffer->digest;
-            buffer->has_changed |= copy->digest != buffer->digest;
-        }
         buffer->comes_back |= copy->to_host;
-        buffer->digest = copy->digest;
+        if (copy->to_host || (buffer->comes_back && buffer->stretch != copy->stretch))
+            buffer->content = 0;
+        buffer->stretch = copy->stretch;
+        if (copy->digest == UNKNOWN)
+            continue;
+        bool is_new;
+        const int64_t place[] = {copy->buffer, copy->digest >> DIGEST_CONTENT_BITS};
+        keymap_get(&places, place, sizeof place, &is_new);
+        int64_t content = copy->digest & ((1 << DIGEST_CONTENT_BITS) - 1);
+        if (buffer->content) {
+            buffer->checks++;
+            buffer->to_known_places += !is_new;
+            buffer->has_changed |= content != buffer->content;
+        }
+        buffer->content = content;
     }
+    keymap_clear(&places, NULL);
 }
 
 static int rule_for(struct keymap *buffers, const struct work *copy) {
     if (copy->size <= TINY_BYTES)
         return TINY;
     const struct buffer *buffer = copy->to_device ? buffer_of(buffers, copy) : NULL;
-    if (buffer && buffer->times_unchanged >= FEWEST_COPIES && !buffer->has_changed)
+    if (buffer && buffer->checks >= FEWEST_COPIES && !buffer->has_changed &&
+        buffer->to_known_places * 2 > buffer->checks)
         return REPEATED;
     return copy->is_pageable && copy->size >= WORTH_PINNING_BYTES ? PAGEABLE : RULE_COUNT;
 }
@@ -74,7 +91,8 @@ static int64_t stack_of(const struct view *view, const struct work *like) {
     return like->stack;
 }
 
-static struct warm_finding word(int rule, const struct copies *copies, bool comes_back) {
+static struct warm_finding word(int rule, const struct copies *copies,
+                                const struct buffer *buffer) {
     struct figure count = figure_count(copies->count);
     struct figure each = figure_bytes((int64_t)(copies->bytes / (double)copies->count));
     if (rule == TINY)
@@ -96,13 +114,14 @@ static struct warm_finding word(int rule, const struct copies *copies, bool come
                       "pin_memory(). Its copies are then faster, and can overlap kernels."};
     return (struct warm_finding){
         .rule = "repeated_copy",
-        .evidence = string_format("%s copies of %s on average sent the device a buffer that %s, "
-                                  "going by 16 samples of it",
-                                  count.text, each.text,
-                                  comes_back ? "had come from there and was unchanged"
-                                             : "was the same as last time"),
-        .advice = "Unless the host changes it, copy it once before the loop and keep it on the "
-                  "device. In OpenACC, put a data region around the loop."};
+        .evidence = string_format("%s copies of %s on average sent the device a buffer that it "
+                                  "already had. In each of %s "
+                                  "checks, 16 samples of it %s",
+                                  count.text, each.text, figure_count(buffer->checks).text,
+                                  buffer->comes_back ? "were as they had come from the device"
+                                                     : "were as last time"),
+        .advice = "Unless the host changes it, or the copy undoes a kernel's changes, send it once "
+                  "before the loop. In OpenACC, put a data region around the loop."};
 }
 
 static void sort_copies(struct view *view, struct keymap *buffers, struct copies *by_rule) {
@@ -140,8 +159,7 @@ void view_judge_copies(struct view *view) {
         view->whole_ns += (int64_t)((double)copies->ns * view->copy_scale);
         if (rule == RULE_COUNT || copies->count < (rule == TINY ? FEWEST_TINY : FEWEST_COPIES))
             continue;
-        struct warm_finding finding =
-            word(rule, copies, buffer_of(&buffers, copies->largest)->comes_back);
+        struct warm_finding finding = word(rule, copies, buffer_of(&buffers, copies->largest));
         finding.ns = copies->ns;
         finding.kernel = UNKNOWN;
         finding.stack = stack_of(view, copies->largest);

@@ -62,8 +62,10 @@ static bool seems_empty(struct view *view, const struct shape_facts *shape) {
                 : shape->registers < STORING_REGISTERS);
 }
 
-/* Other streams' kernels may fill the rest of the device. */
-static bool has_company(const struct shape_facts *shape) {
+/* Other streams' kernels may fill the rest of the device. Without every time, any might. */
+static bool has_company(const struct view *view, const struct shape_facts *shape) {
+    if (!view->times_all)
+        return view->has_streams;
     size_t count = 0;
     for (size_t i = 0; i < shape->warm_count; i++)
         count += shape->warm[i]->beside_kernel;
@@ -77,7 +79,7 @@ static bool is_meant_to_wait(struct view *view, const struct shape_facts *shape)
 
 static bool has_small_grid(struct view *view, const struct shape_facts *shape) {
     return shape->blocks > 0 && shape->blocks <= shape->processors / 2 &&
-           (double)typical_ns(shape) >= 5 * empty_ns(shape) && !has_company(shape) &&
+           (double)typical_ns(shape) >= 5 * empty_ns(shape) && !has_company(view, shape) &&
            !is_meant_to_wait(view, shape);
 }
 
@@ -141,7 +143,8 @@ static struct warm_finding empty_kernel(const struct shape_facts *shape, const c
             reconcat(evidence, evidence, ". The compiler may have removed its work",
                      shape->registers == UNKNOWN ? ", or it has too little to time" : "", NULL),
         .advice = "If it is meant to compute something, write the result to global memory. Work "
-                  "whose result is never stored is removed, and the time then means nothing.",
+                  "whose result is never stored is removed, and the time then means nothing. If it "
+                  "is stored, give the kernel more work.",
     };
 }
 

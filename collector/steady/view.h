@@ -60,7 +60,8 @@ struct view {
     struct span warm;    /* from the loop's second pass, or else the first launch, to the last */
     double launch_scale; /* how many the run had for each one in a stretch */
     double copy_scale;
-    bool times_all; /* so that a gap between device times is a time with no work */
+    bool has_streams; /* warm launches went to more than one */
+    bool times_all;   /* so that a gap between device times is a time with no work */
 
     struct warm_finding {
         int64_t ns;

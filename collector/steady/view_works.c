@@ -181,12 +181,15 @@ void view_load_works(struct view *view) {
     struct span stretches[VIEW_STRETCHES];
     size_t stretch_count = read_stretches(view, stretches);
     size_t in_view[2] = {0};
+    int32_t stream = 0;
     for (size_t i = 0; i < view->work_count; i++) {
         struct work *work = &view->works[i];
         work->stretch = stretch_of(stretches, stretch_count, work->start_ns);
         in_view[work->is_launch ? LAUNCHES : COPIES] += work->stretch != OUTSIDE_VIEW;
         struct shape_facts *shape =
             work->is_launch && !work->is_cold ? view_shape(view, work->size) : NULL;
+        view->has_streams |= shape && stream && work->stream != stream;
+        stream = shape ? work->stream : stream;
         // NOLINTBEGIN(bugprone-sizeof-expression): the elements are pointers
         if (shape)
             *ARRAY_APPEND(shape->warm, shape->warm_count) = work;

@@ -1,11 +1,13 @@
-/* What is noted of the first few copies of each direction and size. Later ones cost a lookup. */
+/* What is noted of a few copies of each direction and size. The others cost a lookup. */
 #pragma once
 
 #include "preload/core/call.h"
 
-/* The first gets a stack. Where the host's buffer `may_be_read`, the early ones get a digest, which
- * tells a buffer that the program refills from one that it sends again as it was. */
-void buffers_observe(struct call *call, struct record_copy *copy, bool may_be_read);
+/* The first gets a stack. Where the host's buffer `may_be_read`, the early ones and a few later
+ * ones get a digest, which tells a buffer that the program refills from one that it sends again as
+ * it was. `device_end` is anything that tells the device's buffers apart. */
+void buffers_observe(struct call *call, struct record_copy *copy, uint64_t device_end,
+                     bool may_be_read);
 
 /* At the start of a recording, which may be a forked child's. */
 void buffers_forget(void);

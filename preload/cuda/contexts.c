@@ -4,6 +4,8 @@
 #include "preload/cuda/handles.h"
 #include "preload/cuda/timers.h"
 
+static _Atomic uint32_t context_count;
+
 static uint64_t pair(uint32_t low, uint32_t high) {
     return (uint64_t)high << 32 | low;
 }
@@ -42,6 +44,7 @@ static struct cuda_context define_context(struct cuda_call *call, CUcontext cont
     call_mark_slow(&call->base);
     if (device >= 0)
         record_device(device);
+    context_count++;
     uint32_t id = api_new_id(ID_CONTEXT);
     struct handle_owner owner = {.context = id};
     struct cuda_context defined = unpack_context(handle_add(
@@ -111,6 +114,16 @@ bool cuda_work_submitted(struct cuda_call *call, CUstream stream) {
 void cuda_context_created(struct cuda_call *call, CUcontext context, CUdevice device) {
     cuda_add_phase(call, PHASE_CONTEXT_CREATE, 0, 0);
     define_context(call, context, device);
+}
+
+void cuda_green_context_created(struct cuda_call *call) {
+    cuda_add_phase(call, PHASE_CONTEXT_CREATE, 0, 0);
+    context_count += 2;
+    cuda_handles.changes++;
+}
+
+bool cuda_context_is_alone(void) {
+    return context_count == 1;
 }
 
 void cuda_context_forget(CUcontext context) {

@@ -45,6 +45,13 @@ bool cuda_work_submitted(struct cuda_call *call, CUstream stream);
 
 void cuda_context_created(struct cuda_call *call, CUcontext context, CUdevice device);
 
+/* A green context gets its id only when it is used. */
+void cuda_green_context_created(struct cuda_call *call);
+
+/* Whether the process has only ever had one context. When that stops being so, the handles change.
+ */
+bool cuda_context_is_alone(void);
+
 /* Before a handle is freed, as another thread may get it at once, or when it is given out anew. */
 void cuda_context_forget(CUcontext context);
 void cuda_stream_forget(CUstream stream);

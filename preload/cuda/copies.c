@@ -114,7 +114,7 @@ static void note_copy(struct cuda_call *call, struct copy_end to, struct copy_en
         note_faults(call);
     if (is_one_run && (record.shape.direction == COPY_H2D || record.shape.direction == COPY_D2H))
         record.buffer = record.shape.direction == COPY_H2D ? from.address : to.address;
-    buffers_observe(&call->base, &record,
+    buffers_observe(&call->base, &record, to.address ^ from.address,
                     is_pageable || (record.shape.memory == MEMORY_PINNED && !has_io_memory));
     call_write(&call->base, &record.op, sizeof record);
     if (record.shape.direction == COPY_D2H)
@@ -136,7 +136,7 @@ void cuda_fill(struct cuda_call *call, CUdeviceptr to, size_t bytes, CUstream st
         return;
     struct copy_shape shape = {bytes, COPY_FILL, locate(at_device(to)).memory};
     struct record_copy record = make_record(call, shape);
-    buffers_observe(&call->base, &record, false);
+    buffers_observe(&call->base, &record, 0, false);
     call_write(&call->base, &record.op, sizeof record);
 }
 

@@ -50,6 +50,8 @@ static void write_and_remember(struct cuda_call *call, struct record_launch *rec
         .stream = stream,
         .changes = call->changes,
         .context_key = is_default ? cuda_context_key(NULL) : 0,
+        .end_ticks = call->base.end_ticks,
+        .trusted_ticks = is_default && cuda_context_is_alone() ? (uint32_t)clock_ticks_per_ms : 0,
         .place = spool_write_launch(record),
         .shape = record->shape,
         .most_ticks = slow_gets_stack ? (uint32_t)clock_ticks_per_ms : REPEAT_TICKS_MAX,

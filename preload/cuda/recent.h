@@ -15,6 +15,8 @@ struct recent_launch {
     CUstream stream;
     uint64_t changes;     /* of the handles, when they were looked up */
     uint64_t context_key; /* 0 if the stream has a context of its own */
+    uint64_t end_ticks;
+    uint32_t trusted_ticks; /* for which the context can't have changed since then, or 0 */
     struct spool_place place;
     struct launch_shape shape;
     uint32_t most_ticks; /* a longer call gets a record of its own */
@@ -37,26 +39,41 @@ WARM bool cuda_shapes_are_equal(const struct launch_shape *a, struct launch_shap
              (a->shared_bytes ^ b.shared_bytes));
 }
 
+WARM uint64_t cuda_recent_now(const struct recent_launch *recent) {
+    return ticks_read(recent->clock_is_tsc);
+}
+
+/* Returns the time, or 0 if the current context is another. Asking the driver costs as much as
+ * reading the clock, and is spared where there is no other context and no time to have made one. */
+WARM uint64_t cuda_recent_start(const struct recent_launch *recent) {
+    if (recent->trusted_ticks) {
+        uint64_t now_ticks = cuda_recent_now(recent);
+        if (__builtin_expect(now_ticks - recent->end_ticks < recent->trusted_ticks, 1))
+            return now_ticks;
+    }
+    return !recent->context_key || recent->context_key == cuda_context_key(NULL)
+               ? cuda_recent_now(recent)
+               : 0;
+}
+
 /* The recent launch that this one is like, or NULL. Unless NULL, cuda_recent_end has to follow. */
-WARM const struct recent_launch *cuda_recent_begin(CUfunction function, CUstream stream,
-                                                   struct launch_shape shape, bool per_thread) {
+WARM struct recent_launch *cuda_recent_begin(CUfunction function, CUstream stream,
+                                             struct launch_shape shape, bool per_thread,
+                                             uint64_t *start_ticks) {
     stream = cuda_stream_explicit(per_thread, stream);
-    const struct recent_launch *recent = cuda_recent_slot(function, stream, shape.grid[0]);
-    if (__builtin_expect(
-            thread.inside || recent->function != function || recent->stream != stream ||
-                recent->changes != cuda_handles.changes || !spool_can_repeat(recent->place) ||
-                !cuda_shapes_are_equal(&recent->shape, shape) || call_is_due_a_stack() ||
-                (recent->context_key && recent->context_key != cuda_context_key(NULL)) ||
-                (recent->is_sampled && draws_is_due(recent->symbol)),
-            0))
+    struct recent_launch *recent = cuda_recent_slot(function, stream, shape.grid[0]);
+    if (__builtin_expect(thread.inside || recent->function != function ||
+                             recent->stream != stream || recent->changes != cuda_handles.changes ||
+                             !spool_can_repeat(recent->place) ||
+                             !cuda_shapes_are_equal(&recent->shape, shape) || call_is_due_a_stack(),
+                         0))
+        return NULL;
+    *start_ticks = cuda_recent_start(recent);
+    if (__builtin_expect(!*start_ticks || (recent->is_sampled && draws_is_due(recent->symbol)), 0))
         return NULL;
     thread.inside = true;
     thread.correlation = 0;
     return recent;
-}
-
-WARM uint64_t cuda_recent_now(const struct recent_launch *recent) {
-    return ticks_read(recent->clock_is_tsc);
 }
 
 /* For one that failed, was slow or went into a graph. */
@@ -64,7 +81,7 @@ void cuda_recent_end_in_full(const struct recent_launch *recent, uint32_t id, CU
                              uint64_t start_ticks, uint64_t end_ticks);
 
 /* The device tracer may have used the thread's chunk meanwhile. */
-WARM void cuda_recent_end(const struct recent_launch *recent, uint32_t id, CUresult result,
+WARM void cuda_recent_end(struct recent_launch *recent, uint32_t id, CUresult result,
                           uint64_t start_ticks) {
     uint64_t end_ticks = cuda_recent_now(recent);
     if (__builtin_expect(result != CUDA_SUCCESS || end_ticks - start_ticks > recent->most_ticks ||
@@ -75,6 +92,7 @@ WARM void cuda_recent_end(const struct recent_launch *recent, uint32_t id, CUres
         return;
     }
     spool_write_repeat(recent->place, end_ticks, end_ticks - start_ticks, thread.correlation);
+    recent->end_ticks = end_ticks;
     thread.launches++;
     thread.inside = false;
 }

@@ -15,18 +15,18 @@ static bool some_are_unknown;
 
 /* OpenCL doesn't say whether the host's memory is pinned. */
 void opencl_copied_buffer(struct opencl_call *call, enum copy_direction direction, uint64_t bytes,
-                          const void *buffer) {
+                          const void *buffer, uintptr_t device_end) {
     struct record_copy record = {
         .op.head = {.type = RECORD_COPY, .id = call->base.id},
         .shape = {bytes, direction, MEMORY_NONE},
         .buffer = (uintptr_t)buffer,
     };
-    buffers_observe(&call->base, &record, true);
+    buffers_observe(&call->base, &record, device_end, true);
     opencl_work_done(call, &record.op, sizeof record, (struct timed_command){.copy = record.shape});
 }
 
 void opencl_copied(struct opencl_call *call, enum copy_direction direction, uint64_t bytes) {
-    opencl_copied_buffer(call, direction, bytes, NULL);
+    opencl_copied_buffer(call, direction, bytes, NULL, 0);
 }
 
 uint64_t opencl_region_bytes(cl_mem image, const size_t *region) {

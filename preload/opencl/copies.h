@@ -7,7 +7,7 @@ void opencl_copied(struct opencl_call *call, enum copy_direction direction, uint
 
 /* To or from one run of the host's memory. */
 void opencl_copied_buffer(struct opencl_call *call, enum copy_direction direction, uint64_t bytes,
-                          const void *buffer);
+                          const void *buffer, uintptr_t device_end);
 
 /* Of pixels of an image, or with NULL of bytes. */
 uint64_t opencl_region_bytes(cl_mem image, const size_t *region);

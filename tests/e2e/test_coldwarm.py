@@ -62,7 +62,23 @@ def test_the_text_eager_loading_and_kept_traces(here):
     assert (done.stderr.count("output LAZY"), done.stderr.count("output EAGER")) == (2, 2)
     assert "CUDA_CACHE_DISABLE=1 is set" in done.stderr
     assert "jit_compile" in here.accspy("compare", "kept/new_machine", "kept/eager").stdout
+    assert (here.folder / "kept/eager/1.sqlite").stat().st_mode & 0o777 == 0o600
     assert "kept/new_machine exists" in here.accspy(*command, status=2).stderr
+
+
+def test_every_run_reads_the_input_and_other_uses_of_a_cache_show(here):
+    script = """
+        import os, pathlib, sys, time
+        assert sys.stdin.read() == "input"
+        mark = pathlib.Path(os.environ["TRITON_CACHE_DIR"], "mark")
+        for number in passes():
+            time.sleep(0 if mark.exists() else 0.5); mark.touch()
+    """
+    (here.folder / "in").write_text("input")
+    command = (here.command, "coldwarm", "-n1", *here.python(script))
+    assert "yet the first pass is slower" in here.run("sh", "-c", '"$@" <in', "-", *command).stdout
+    here.run("sh", "-c", 'cat in | { sleep 0.2; "$@"; }', "-", *command, status=2)
+    assert "only the first run can read" in here.last.stderr
 
 
 def test_a_program_with_no_loop(here):

@@ -228,3 +228,12 @@ def test_a_million_launches_wait_in_the_spool_for_a_stopped_collector(here):
         (1_000_000, 1_000_000)
     ]
     assert here.live().tuples("select complete, lost_records from processes") == [(1, 0)]
+
+
+def test_a_context_that_is_made_again_unseen_is_noticed_in_a_tight_loop(here):
+    script = """
+        start(); kernel = find(load(), "k")
+        launch(kernel, times=100); call("standinUntracedRestart", 0); launch(kernel, times=100)
+    """
+    trace = here.script(script, STANDIN_CONTEXT_MS=5)
+    assert trace.column("select count(*) from launches group by context") == [100, 100]

@@ -121,3 +121,34 @@ def test_threads_share_the_timers(here):
     )
     assert len(errors) > 200
     assert max(errors) < 0.06
+
+
+@pytest.mark.parametrize("other", [10, 200])
+def test_a_sites_total_is_estimated_or_unknown(here, other):
+    script = f"""
+        start(); kernel = find(load(), "k")
+        for n in range(3000):
+            launch(kernel, 900 if n < 100 else {other}); synchronise()
+    """
+    total_ns = sampled(here, script).value("select total_ns from site_totals")
+    assert total_ns == (None if other == 10 else pytest.approx(670_000 * US, rel=0.05))
+
+
+def test_a_kernel_that_stops_being_short_fails_the_gate(here):
+    for name, grid in {"a": 50, "b": 900}.items():
+        script = LONG + f"launch(kernel, {grid}, times=40); synchronise()"
+        sampled(here, script, ACCSPY_OUTPUT=f"{name}.sqlite")
+    text = here.accspy("compare", "a.sqlite", "b.sqlite", "--fail-above=5", status=1).stdout
+    assert re.search(r"long +- +900 us +- +over 8.57 +slower: FAIL", text)
+    assert "under 0.12" in here.accspy("compare", "b.sqlite", "a.sqlite", "--fail-above=5").stdout
+
+
+@pytest.mark.parametrize("streams", [1, 2])
+def test_a_small_grid_is_a_finding_only_on_one_stream(here, streams):
+    script = f"""
+        start(); kernel = find(load(), "k")
+        streams = [make("cuStreamCreate", 0) for _ in range({streams})]
+        for n in range(40): launch(kernel, 40, 1000, streams[n % {streams}]); synchronise()
+    """
+    trace = sampled(here, script, STANDIN_EVENTS_TENFOLD=1)
+    assert list(trace.warm_findings()) == ["small_grid"] * (streams == 1)

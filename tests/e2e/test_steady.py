@@ -12,7 +12,7 @@ from support import US
 COPIES = """
     start(); kernel = find(load(), "k"); device = make("cuMemAlloc_v2", 1)
     size = ctypes.c_size_t({size}); host = ctypes.create_string_buffer({size})
-    for number in range(1, 80):
+    for number in range(1, {count}):
         {change}
         call("cuMemcpyHtoD_v2", device, host, size)
         launch(kernel, 100)
@@ -21,8 +21,8 @@ COPIES = """
 """
 
 
-def copying(here, size, change="", after="", **settings):
-    script = "\n    import time" + COPIES.format(size=size, change=change, after=after)
+def copying(here, size, change="", after="", count=80, **settings):
+    script = "\n    import time" + COPIES.format(size=size, change=change, after=after, count=count)
     return here.script(script, **settings)
 
 
@@ -86,6 +86,7 @@ def test_an_empty_warm_up_is_no_finding(here):
         (1 << 19, "", "repeated_copy"),
         (1 << 19, "host[0] = number", "pageable_copies"),
         (1 << 19, "host[size.value - 1] = number // 50", "pageable_copies"),
+        (1 << 19, "device = c_void_p(device.value + size.value)", "pageable_copies"),
         (8000, "", "tiny_copies"),
     ],
 )
@@ -95,10 +96,15 @@ def test_copy_findings(here, size, change, rule):
     assert found[rule].function == "call"
 
 
+def test_a_buffer_that_changes_late_is_not_called_the_same(here):
+    found = copying(here, 1 << 19, "host[0] = max(number - 150, 0)", count=300).warm_findings()
+    assert list(found) == ["pageable_copies"]
+
+
 def test_a_buffer_that_goes_to_and_fro(here):
     back = 'ctypes.memset(host, number, size.value); call("cuMemcpyDtoH_v2", host, device, size)'
     found = copying(here, 1 << 19, after=back).warm_findings()
-    assert "had come from there and was unchanged" in found["repeated_copy"].evidence
+    assert "were as they had come from the device" in found["repeated_copy"].evidence
 
 
 def test_a_buffer_that_cannot_be_read_does_no_harm(here):
@@ -161,6 +167,18 @@ def test_statistics_go_on_after_rows_stop_and_shapes_are_limited(here):
         " where kernel = 'k' and clock = 'gpu'"
     ) == [(59_999, 7032)]
     assert "143 launches are left out" in here.accspy("report", "--by", "shape").stdout
+
+
+def test_compare_sees_shapes_that_were_not_followed(here):
+    script = """
+        start(); kernel = find(load(), "k")
+        for grid in range(1, 257): launch(kernel, grid, times=4)
+        launch(kernel, {}, times=2000)
+    """
+    for name, grid in {"a": 300, "b": 600}.items():
+        here.script(script.format(grid), ACCSPY_OUTPUT=f"{name}.sqlite")
+    here.accspy("compare", "a.sqlite", "a.sqlite", "--fail-above=5")
+    here.accspy("compare", "a.sqlite", "b.sqlite", "--fail-above=5", status=1)
 
 
 def test_compare_sets_causes_side_by_side(here):

@@ -192,6 +192,9 @@ ENTRY(cuCtxGetCurrent, , 4000, (CUcontext * context), (*context = standin_contex
 ENTRY(cuCtxGetId, , 12000, (CUcontext context, unsigned long long *id),
       get_context_id(context ? context : standin_context, id))
 ENTRY(standinUntracedReset, , 0, (CUdevice device), release_context(&contexts[device], true))
+ENTRY(standinUntracedRestart, , 0, (CUdevice device),
+      (release_context(&contexts[device], true),
+       make_context(&standin_context, &contexts[device], device)))
 ENTRY(cuCtxGetDevice, , 2000, (CUdevice * device),
       (*device = standin_context->device, CUDA_SUCCESS))
 ENTRY(cuCtxGetLimit, , 3010, (size_t * bytes, CUlimit limit),

@@ -57,7 +57,8 @@ static CUresult query(CUevent event) {
 static CUresult elapsed(float *ms, CUevent start, CUevent end) {
     if (!end)
         return CUDA_SUCCESS;
-    *ms = (float)(end->ns - start->ns + EVENTS_NS) / 1e6F;
+    uint64_t scale = standin_is_set("STANDIN_EVENTS_TENFOLD") ? 10 : 1;
+    *ms = (float)((end->ns - start->ns) * scale + EVENTS_NS) / 1e6F;
     return query(end);
 }
 

@@ -56,7 +56,7 @@ def test_noise_fails_no_gate_but_is_said(here, pair):
     assert "too noisy to tell" in here.last.stderr
 
 
-@pytest.mark.parametrize("count", [0, 1, 2])
+@pytest.mark.parametrize("count", [0, 1])
 def test_too_few_warm_launches_pass_no_gate(here, pair, count):
     pair({"k": 100 * US}, {"k": 900 * US}, count=count)
     row = gated(compare(here, "a", "b"))["k"]
@@ -66,11 +66,42 @@ def test_too_few_warm_launches_pass_no_gate(here, pair, count):
     assert "nothing to judge" in here.last.stderr
 
 
+def test_a_few_launches_show_a_large_change(here, made_up):
+    made_up("a").warm([1000 * US, 1001 * US]).finish()
+    made_up("b").warm([10_000 * US, 10_010 * US, 10_020 * US, 90_000 * US]).finish()
+    row = gated(compare(here, "a", "b", "--fail-above", "5", status=1))["k"]
+    assert 9 < row["ratio_low"] < 10
+
+
+def test_a_second_mode_on_one_side_counts(here, made_up):
+    made_up("a").warm([110 * US] * 90).finish()
+    made_up("b").warm([100 * US, 100 * US, 1000 * US] * 30).finish()
+    row = gated(compare(here, "a", "b", "--fail-above", "5", status=1))["k"]
+    assert row["ratio"] == pytest.approx(400 / 110, rel=0.01)
+    assert gated(compare(here, "b", "a", "--fail-above", "5"))["k"]["verdict"] == "faster"
+
+
+def test_time_in_a_shape_that_one_side_has_counts(here, made_up):
+    for name, grid in {"a": 20, "b": 95}.items():
+        made_up(name).warm([100 * US] * 100).warm([grid * US] * 100, grid=grid).finish()
+    row = gated(compare(here, "a", "b", "--fail-above", "5", status=1))["k"]
+    assert row["ratio"] == pytest.approx(195 / 120, rel=0.06)
+
+
+def test_a_gate_needs_every_run(here, made_up):
+    for name in ("a/1.sqlite", "b/1.sqlite"):
+        made_up(name).warm([US] * 9).finish()
+    (here.folder / "b/accspy-app-2.sqlite").write_text("cut short")
+    assert "passing over" in here.accspy("compare", "a", "b").stderr
+    assert "every run in b" in here.accspy("compare", "a", "b", "--fail-above=5", status=2).stderr
+
+
 def test_without_device_times_the_gate_is_on_the_host(here, made_up):
     made_up("a").warm([50 * US] * 20, host_ns=5 * US).finish()
     made_up("b").warm([None] * 20, host_ns=9 * US).finish()
     row = gated(compare(here, "a", "b", "--fail-above", "5", status=1))["k"]
     assert (row["measure"], row["ratio"]) == ("host", 1.8)
+    assert "judged by the launch call's time" in here.last.stderr
 
 
 @pytest.mark.parametrize("counts", [(6, 9), (12, 12)])
