@@ -4,10 +4,12 @@ import csv
 import io
 import json
 import re
+import shlex
 
 import pytest
 
-from support import US
+from made_up import rederive
+from support import ROOT, US
 
 COPIES = """
     start(); kernel = find(load(), "k"); device = make("cuMemAlloc_v2", 1)
@@ -189,3 +191,13 @@ def test_compare_sets_causes_side_by_side(here):
     (jit,) = (row for row in result["causes"] if row["cause"] == "jit_compile")
     assert (jit["after_ns"], jit["ratio"], jit["verdict"]) == (0, None, "faster")
     assert "The recording mode differs" in result["warnings"][0]["warning"]
+
+
+@pytest.mark.parametrize("page", ["noise", "poor-launches", "compare", "empty-kernels"])
+def test_the_manual_shows_what_its_real_traces_give(here, page):
+    here.run("tar", "xf", ROOT / "examples/steady/traces.tar.xz")
+    for path in here.folder.iterdir():
+        rederive(here.build, path)
+    text = (ROOT / f"docs/{page}.md").read_text()
+    command, shown = re.search(r"```\n\$ accspy ([^\n]*)\n(.*?)```", text, re.S).groups()
+    assert shown in here.accspy(*shlex.split(command)).stdout
