@@ -3,6 +3,7 @@
 #include "collector/cli/cli.h"
 #include "collector/cli/inputs.h"
 #include "collector/cli/time_option.h"
+#include "collector/cluster/progress.h"
 #include "collector/export/destination.h"
 #include "collector/export/page.h"
 #include "collector/export/perfetto.h"
@@ -114,6 +115,10 @@ static bool write_traces(const struct choices *choices, char **operands, int cou
                                 .kernel_limit = REPORT_KERNELS_SHOWN,
                                 .out = choices->destination.out,
                                 .folder = count == 1 && inputs.count > 1 ? operands[0] : NULL};
+        progress_step("comparing the processes", 0, 0);
+        progress_watch(&db);
+        report.job = job_read(&db);
+        progress_end(&db);
         if (choices->is_page)
             page_write(&report, comparison);
         else

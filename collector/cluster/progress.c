@@ -14,6 +14,7 @@ static struct {
     const char *doing;
     size_t done;
     size_t total;
+    bool is_percent;
     int64_t start_ns;
     int64_t next_ns;
     int columns; /* that are on the screen */
@@ -35,7 +36,9 @@ static int draw(void *unused) {
     if (!is_watched())
         return 0;
     char count[80] = "";
-    if (line.total)
+    if (line.is_percent)
+        snprintf(count, sizeof count, " %zu%%", line.done);
+    else if (line.total)
         snprintf(count, sizeof count, " %s of %s", figure_count((int64_t)line.done + 1).text,
                  figure_count((int64_t)line.total).text);
     char text[160];
@@ -45,13 +48,22 @@ static int draw(void *unused) {
     return 0;
 }
 
-void progress_step(const char *doing, size_t done, size_t total) {
+static void show(const char *doing, size_t done, size_t total, bool is_percent) {
     if (!line.start_ns)
         line.start_ns = clock_read_ns(CLOCK_MONOTONIC);
     line.doing = doing;
     line.done = done;
     line.total = total;
+    line.is_percent = is_percent;
     draw(NULL);
+}
+
+void progress_step(const char *doing, size_t done, size_t total) {
+    show(doing, done, total, false);
+}
+
+void progress_percent(const char *doing, size_t percent) {
+    show(doing, percent, MANY, true);
 }
 
 void progress_watch(struct db *db) {

@@ -6,6 +6,9 @@
 /* Shows "DOING 13 of 1,000", or just `doing` if `total` is 0. `doing` must last. */
 void progress_step(const char *doing, size_t done, size_t total);
 
+/* Shows "DOING 13%", from the start. */
+void progress_percent(const char *doing, size_t percent);
+
 /* Keeps the line's seconds going during the long statements of `db`, until progress_end. */
 void progress_watch(struct db *db);
 

@@ -1,35 +1,20 @@
 #include "collector/export/heading.h"
 
 #include "collector/base/memory.h"
+#include "collector/report/text.h"
 
-char *heading_capture(const struct report *report, void (*write)(const struct report *)) {
-    char *text = NULL;
-    size_t bytes = 0;
-    struct report captured = *report;
-    captured.out = open_memstream(&text, &bytes);
-    if (!captured.out)
-        xmalloc_failed(0);
-    write(&captured);
-    fclose(captured.out);
-    return text;
+static void store_line(const struct report *report, const char *lead, const char *text) {
+    char *printable = text_printable(text);
+    db_run(report->db,
+           "INSERT INTO e_heading VALUES (coalesce(nullif(rtrim(:lead, ': '), ''),"
+           " (SELECT lead FROM e_heading ORDER BY rowid DESC LIMIT 1)), :text)",
+           NULL, TEXTS(lead, printable));
+    free(printable);
 }
 
-void heading_store(const struct report *report) {
-    db_script(report->db, "CREATE TEMP TABLE e_heading (lead, text)");
-    char *heading = heading_capture(report, report_write_heading);
-    char *rest = NULL;
-    int64_t row = 0;
-    for (char *line = strtok_r(heading, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        char *text = line[0] == ' ' ? NULL : strchr(line, ':');
-        if (text) {
-            *text++ = '\0';
-            row = db_run(report->db, "INSERT INTO e_heading VALUES (:lead, trim(:text))", NULL,
-                         TEXTS(line, text));
-        } else {
-            db_run(report->db,
-                   "UPDATE e_heading SET text = text || ' ' || trim(:more) WHERE rowid = ?",
-                   INTS(row), TEXTS(line));
-        }
-    }
-    free(heading);
+void heading_store(const struct report *report, void (*write)(const struct report *)) {
+    db_script(report->db, "CREATE TEMP TABLE IF NOT EXISTS e_heading (lead, text)");
+    struct report storing = *report;
+    storing.take_line = store_line;
+    write(&storing);
 }

@@ -3,8 +3,6 @@
 
 #include "collector/report/report.h"
 
-/* What `write` prints, to free. */
-char *heading_capture(const struct report *report, void (*write)(const struct report *));
-
-/* Fills the temporary table e_heading (lead, text), with leads such as Program and Note. */
-void heading_store(const struct report *report);
+/* Adds what `write` says through report_say to the temporary table e_heading (lead, text), with
+ * leads such as Program and Note. */
+void heading_store(const struct report *report, void (*write)(const struct report *));

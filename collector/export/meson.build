@@ -3,16 +3,16 @@ collector_sources += files(
   'heading.c',
   'page.c',
   'page_data.c',
+  'page_job.c',
   'page_queries.c',
   'perfetto.c',
   'perfetto_queries.c',
-  'status_line.c',
   'tracks.c',
 )
 
 foreach part : [
-  'base.js', 'causes.js', 'comparison.js', 'flame.js', 'kernels.js', 'main.js', 'passes.js',
-  'style.css', 'table.js',
+  'base.js', 'causes.js', 'comparison.js', 'flame.js', 'job.js', 'kernels.js', 'main.js',
+  'passes.js', 'style.css', 'table.js',
 ]
   symbol = 'page_' + part.underscorify()
   collector_sources += custom_target(

@@ -1,15 +1,17 @@
 #include "collector/export/page.h"
 
 #include "collector/base/memory.h"
+#include "collector/cluster/progress.h"
 #include "collector/export/heading.h"
 #include "collector/export/page_data.h"
+#include "collector/export/page_job.h"
 #include "collector/export/page_queries.h"
-#include "collector/export/status_line.h"
 
 enum { REPORT_BYTES = 20000 };
 
 extern const char page_style_css[], page_base_js[], page_table_js[], page_causes_js[],
-    page_passes_js[], page_kernels_js[], page_flame_js[], page_comparison_js[], page_main_js[];
+    page_passes_js[], page_kernels_js[], page_flame_js[], page_comparison_js[], page_job_js[],
+    page_main_js[];
 
 /* The policy has the browser refuse any request, and any string that a script gives as markup. */
 static const char head[] =
@@ -20,6 +22,18 @@ static const char head[] =
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
     "<meta name=\"generator\" content=\"accspy " ACCSPY_VERSION "\">\n"
     "<link rel=\"icon\" href=\"data:,\">\n<title>accspy</title>\n";
+
+static char *capture_text_report(const struct report *report) {
+    char *text = NULL;
+    size_t bytes = 0;
+    struct report captured = *report;
+    captured.out = open_memstream(&text, &bytes);
+    if (!captured.out)
+        xmalloc_failed(0);
+    report_write_text(&captured);
+    fclose(captured.out);
+    return text;
+}
 
 /* Bug trackers and mail programs show an attachment with its scripts turned off. */
 static void write_fallback(const char *text, FILE *out) {
@@ -41,18 +55,22 @@ static void write_fallback(const char *text, FILE *out) {
 void page_write(const struct report *report, struct db *comparison) {
     static const char *const scripts[] = {page_base_js,       page_table_js,   page_causes_js,
                                           page_passes_js,     page_kernels_js, page_flame_js,
-                                          page_comparison_js, page_main_js};
-    status_line_show("making the page");
-    char *text = heading_capture(report, report_write_text);
-    heading_store(report);
+                                          page_comparison_js, page_job_js,     page_main_js};
+    progress_step("making the page", 0, 0);
+    progress_watch(report->db);
+    char *text = capture_text_report(report);
+    heading_store(report, report_write_heading);
+    page_job_prepare(report);
     page_queries_prepare(report->db);
     struct page_data *data = page_data_new();
     page_data_add(data, report->db, page_trace_queries);
+    if (report->job.processes > 1)
+        page_data_add(data, report->db, page_job_queries);
     if (comparison) {
         page_queries_prepare_comparison(comparison);
         page_data_add(data, comparison, page_comparison_queries);
     }
-    status_line_clear();
+    progress_end(report->db);
 
     FILE *out = report->out;
     if (db_ok(report->db) && (!comparison || db_ok(comparison))) {

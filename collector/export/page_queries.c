@@ -4,7 +4,7 @@
 #include "collector/report/comparison.h"
 #include "collector/report/labels.h"
 
-/* The budgets come to 4.1 MB. The rest of 5 MB is for the row that takes each table over its
+/* The budgets come to 4.3 MB. The rest of 5 MB is for the row that takes each table over its
  * budget, and for the text report and the scripts. */
 enum { KB = 1000, KERNEL_COLUMNS = 100, MOST_LABELS = 30000 };
 
@@ -32,32 +32,34 @@ static const char parts_sql[] =
     " WHERE cause = (SELECT cause FROM e_causes WHERE rowid = ?)"
     " GROUP BY kernel, 5 ORDER BY 1 DESC LIMIT 5";
 
-/* As in the report, starting the device before the loop is no finding. */
 static const char findings_sql[] =
-    "SELECT process, rule, cost_ns, effect, evidence, advice, stack AS site FROM findings"
-    " WHERE rule NOT IN ('driver_init', 'context_create') OR iteration NOT NULL"
-    " OR effect = 'removes' ORDER BY cost_ns DESC";
+    "SELECT who, rule, cost_ns, effect, evidence, advice, stack AS site, processes, least_ns"
+    " FROM e_finding AS f JOIN e_process USING (process) ORDER BY cost_ns DESC, f.rowid";
 
 static const char processes_sql[] =
     "SELECT process, pid, host AS host_name, rank, command AS command_name, first_ns, steady_ns,"
-    " (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost AS c WHERE c.process = p.process)"
-    " AS cold_ns FROM processes AS p LEFT JOIN loops USING (process) ORDER BY cold_ns DESC";
+    " behind_ns, (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost AS c"
+    " WHERE c.process = p.process) AS cold_ns FROM processes AS p JOIN e_process USING (process)"
+    " LEFT JOIN loops USING (process) ORDER BY behind_ns DESC, cold_ns DESC, rank";
 
 static const char loops_sql[] =
-    "SELECT process, range_name, passes, has_more, first_ns, steady_ns, steady_from,"
-    " first_is_warm_up, between_ns FROM loops WHERE first_ns >= 0 AND steady_ns >= 0"
-    " ORDER BY first_ns - steady_ns DESC";
+    "SELECT process, who, is_slowest, range_name, passes, has_more, first_ns, steady_ns,"
+    " steady_from, first_is_warm_up, between_ns FROM loops JOIN e_process USING (process)"
+    " WHERE first_ns >= 0 AND steady_ns >= 0 ORDER BY is_slowest DESC, first_ns - steady_ns DESC";
 
 /* Not the view iterations, which reads every launch of a long run. */
 static const char passes_sql[] =
     "SELECT iteration, duration_ns - coalesce(overhead_ns, 0) AS duration_ns, cold_ns, steady"
     " FROM t_pass WHERE process = ? ORDER BY iteration LIMIT 2000";
 
+/* A time of -1 is too short to sample. The sum of a sample is no total. */
 static const char kernels_sql[] =
-    "SELECT id, process, k.name, (SELECT label FROM e_label AS l WHERE l.name = k.name) AS label,"
-    " launches, timed_launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns, warm_gpu_ns,"
-    " total_gpu_ns, shapes_vary, first_stack AS site"
-    " FROM e_kernel AS e CROSS JOIN t_kernel AS k USING (id) ORDER BY e.rowid";
+    "SELECT id, who, k.name, (SELECT label FROM e_label AS l WHERE l.name = k.name) AS label,"
+    " launches, timed_launches, cold_ns, first_host_ns, warm_host_ns, first_gpu_ns,"
+    " CASE WHEN too_short THEN -1 ELSE warm_gpu_ns END AS warm_gpu_ns, is_sampled,"
+    " CASE WHEN NOT is_sampled OR timed_launches = launches THEN total_gpu_ns END AS total_gpu_ns,"
+    " shapes_vary, first_stack AS site FROM e_kernel AS e CROSS JOIN t_kernel AS k USING (id)"
+    " CROSS JOIN e_process USING (process) ORDER BY e.rowid";
 
 static const char details_sql[] = "SELECT id, (SELECT count(*) FROM e_shape WHERE kernel = e.id) "
                                   "AS shape_count FROM e_kernel AS e"
@@ -93,7 +95,7 @@ static const char flame_sql[] =
     " ORDER BY role != 'user', depth LIMIT " most ") ORDER BY depth DESC"
 
 const struct page_query page_trace_queries[] = {
-    {"heading", "SELECT * FROM e_heading", 30 * KB},
+    {"heading", "SELECT * FROM e_heading ORDER BY lead = 'Note', rowid", 30 * KB},
     {"summary", summary_sql, KB},
     {"causes", causes_sql, 100 * KB, LIST({"parts", parts_sql})},
     {"findings", findings_sql, 100 * KB},
@@ -107,6 +109,23 @@ const struct page_query page_trace_queries[] = {
            LIST({"clocks", clocks_sql}, {"bins", bins_sql}, {"patterns", patterns_sql})})},
     {"flame", flame_sql, 600 * KB, LIST({"frames", FRAMES_SQL("?", "64")})},
     {"copies", "SELECT * FROM e_copies", 10 * KB},
+    {0},
+};
+
+const struct page_query page_job_queries[] = {
+    {"job", "SELECT * FROM e_job", KB},
+    {"rank_causes",
+     "SELECT cause AS cause_name, ranks, min_ns, median_ns, max_ns, who FROM e_rank_causes AS c"
+     " JOIN e_process ON process = max_process ORDER BY c.rowid",
+     10 * KB},
+    {"repeats",
+     "SELECT cause AS cause_name, ranks, min_ns, total_ns, image_bytes, shareable, " BASE_NAME(
+         "subject") " AS subject_name FROM e_repeated_work ORDER BY rowid",
+     30 * KB},
+    {"rank_kernels",
+     "SELECT label, ranks, launches, mean_cold_ns, min_ns, median_ns, max_ns, max_rank"
+     " FROM e_rank_kernels AS k LEFT JOIN e_label ON name = kernel ORDER BY k.rowid",
+     150 * KB},
     {0},
 };
 
@@ -131,7 +150,7 @@ const struct page_query page_comparison_queries[] = {
     {0},
 };
 
-static void store_section(struct db *db, const struct section *section) {
+void page_queries_store_section(struct db *db, const struct section *section) {
     char *sql = concat("CREATE TEMP TABLE e_", section->name, " AS ", section->sql, NULL);
     db_script(db, sql);
     free(sql);
@@ -154,24 +173,29 @@ static void store_labels(struct db *db, const char *names_sql) {
 }
 
 void page_queries_prepare(struct db *db) {
-    store_section(db, &sections[SECTION_CAUSES]);
-    store_section(db, &sections[SECTION_COPIES]);
+    page_queries_store_section(db, &sections[SECTION_CAUSES]);
+    page_queries_store_section(db, &sections[SECTION_COPIES]);
+    /* As in the report, a kernel with launches that were not timed is weighed by its median. */
     db_script(db,
-              "CREATE TEMP TABLE e_kernel AS SELECT * FROM (SELECT id, (SELECT"
+              "CREATE TEMP TABLE e_kernel AS SELECT * FROM (SELECT k.id, is_slowest, (SELECT"
               "  coalesce(sum(duration_ns), 0) FROM t_cold_cost WHERE kernel = k.id) AS cold_ns,"
-              "  coalesce(total_gpu_ns, 0) + coalesce(total_host_ns, 0)"
-              "  - coalesce(first_host_ns, 0) AS rest_ns FROM t_kernel AS k WHERE launches > 0)"
-              " ORDER BY cold_ns + rest_ns DESC, id;"
-              "CREATE TEMP TABLE e_shape AS SELECT kernel, shape, launches, gpu_ns"
+              "  coalesce(CASE WHEN timed_launches < launches THEN warm_gpu_ns * launches END,"
+              "   total_gpu_ns, 0) + coalesce(total_host_ns, 0) - coalesce(first_host_ns, 0)"
+              "  AS rest_ns, gpu_timing IS 'sampled' OR too_short IS 1 AS is_sampled"
+              "  FROM t_kernel AS k JOIN e_process USING (process)"
+              "  JOIN t_process AS p ON p.id = process WHERE launches > 0)"
+              " ORDER BY is_slowest DESC, cold_ns + rest_ns DESC, id;"
+              "CREATE TEMP TABLE e_shape AS SELECT kernel, shape, launches,"
+              " 1.0 * gpu_ns * launches / coalesce(timed_launches, launches) AS gpu_ns"
               " FROM t_shape_total JOIN t_shape ON id = shape;"
               "CREATE INDEX e_shape_by_kernel ON e_shape (kernel)");
     store_labels(db, "SELECT name FROM e_kernel AS e CROSS JOIN t_kernel USING (id)"
-                     " ORDER BY e.rowid");
+                     " GROUP BY name ORDER BY min(e.rowid)");
 }
 
 void page_queries_prepare_comparison(struct db *db) {
     for (const struct section *each = comparison_sections; each->name; each++)
-        store_section(db, each);
+        page_queries_store_section(db, each);
     store_labels(db, "SELECT name FROM (SELECT CASE side WHEN 0 THEN kernel ELSE after_kernel END"
                      " AS name, row_number() OVER (PARTITION BY side, measure ORDER BY k.rowid)"
                      " AS place FROM e_kernels AS k, (SELECT 0 AS side UNION SELECT 1))"

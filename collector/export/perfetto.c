@@ -3,17 +3,18 @@
 #include "collector/export/perfetto.h"
 
 #include "collector/base/memory.h"
+#include "collector/cluster/progress.h"
 #include "collector/export/heading.h"
 #include "collector/export/perfetto_queries.h"
-#include "collector/export/status_line.h"
 #include "collector/export/tracks.h"
 #include "collector/report/labels.h"
 #include "collector/report/text.h"
 
+#include <math.h>
 #include <unistd.h>
 
 enum { WHOLE_NAME_BYTES = 8000, LABEL_COLUMNS = 80, CACHED_BYTES = 8 << 20 };
-enum { SLICES_PER_STATUS = 1 << 15, SORT_STEPS_PER_STATUS = 1 << 22 };
+enum { SLICES_PER_STEP = 1 << 15 };
 enum { START_NS, DURATION_NS, SOURCE, ID };
 
 /* How a value is put into words. */
@@ -32,7 +33,6 @@ struct writer {
     struct keymap arrows;
     struct keymap worded[WORDING_COUNT]; /* as JSON */
     size_t worded_bytes;
-    int64_t sort_steps;
     bool has_events;
 };
 
@@ -233,18 +233,26 @@ static void write_start(struct writer *writer) {
         write_naming(writer, "process", db_int(row, 0), 0, db_text(row, 1), db_int(row, 2));
 }
 
-static int show_sorting(void *argument) {
-    struct writer *writer = argument;
-    status_line_show("sorting the events%.*s", (int)(writer->sort_steps++ % 4), "...");
-    return 0;
+static void store_heading(const struct report *report) {
+    heading_store(report, report_write_heading);
+    /* That is so of totals, but a timeline is made of the rows that stopped. */
+    db_script(report->db,
+              "UPDATE e_heading SET text = replace(text, ' This report is for the whole run.', '');"
+              "INSERT INTO e_heading SELECT 'Note', 'When a sampled kernel began is unknown, so it"
+              " is not drawn on the device. Its launch call has its length, as gpu_ns.'"
+              " FROM t_process WHERE gpu_timing = 'sampled' LIMIT 1");
+}
+
+/* By time, as the number of slices is not known until the last. */
+static void show_progress(struct time_window window, int64_t end_ns, int64_t ns) {
+    double span_ns = fmin((double)window.to_ns, (double)end_ns) - (double)window.from_ns;
+    double share = span_ns > 0 ? ((double)ns - (double)window.from_ns) / span_ns : 0;
+    progress_percent("writing the timeline", (size_t)fmin(fmax(100 * share, 0), 99));
 }
 
 void perfetto_write(const struct report *report, struct time_window window) {
     struct db *db = report->db;
-    heading_store(report);
-    /* That is so of totals, but a timeline is made of the rows that stopped. */
-    db_script(db, "UPDATE e_heading SET text = replace(text, ' This report is for the whole run.',"
-                  " '')");
+    store_heading(report);
     struct writer writer = {db, report->out, window, .arrows = KEYMAP_OF(struct arrow_end)};
     for (int wording = 0; wording < WORDING_COUNT; wording++)
         writer.worded[wording] = KEYMAP_OF(char *);
@@ -253,26 +261,23 @@ void perfetto_write(const struct report *report, struct time_window window) {
 
     char *sql = perfetto_queries_in_order();
     sqlite3_stmt *times = db_query(db, sql, INTS(window.from_ns, window.to_ns), NULL);
-    show_sorting(&writer);
-    sqlite3_progress_handler(db->handle, SORT_STEPS_PER_STATUS, show_sorting, &writer);
+    progress_step("sorting the events", 0, 0);
+    progress_watch(db);
     bool more = db_next(db, times);
-    sqlite3_progress_handler(db->handle, 0, NULL, NULL);
-    status_line_clear();
+    progress_end(db);
     if (more)
         write_start(&writer);
     else
         db_fail(db, "nothing was recorded in that time; the run lasted %s",
                 end_ns == UNKNOWN ? "an unknown time" : figure_time(end_ns).text);
 
-    bool has_status = !isatty(fileno(writer.out));
+    bool shows_progress = !isatty(fileno(writer.out));
     for (int64_t count = 0; more && !ferror(writer.out); count++, more = db_next(db, times)) {
-        if (has_status && count % SLICES_PER_STATUS == 0)
-            status_line_show("%s slices written, at %s of %s", figure_count(count).text,
-                             figure_time(db_int(times, START_NS)).text,
-                             figure_time(window.to_ns < end_ns ? window.to_ns : end_ns).text);
+        if (shows_progress && count % SLICES_PER_STEP == 0)
+            show_progress(window, end_ns, db_int(times, START_NS));
         write_events(&writer, times);
     }
-    status_line_clear();
+    progress_end(db);
     if (db_ok(db))
         fputs("\n]}\n", writer.out);
     free(sql);

@@ -8,9 +8,10 @@
 /* A node of a graph, or a copy of a batch, has the start of the call that queued them all. */
 #define NODE_TIMES(table)                                                                          \
     "SELECT start_ns, 0 AS duration_ns, id FROM " table " WHERE host_ns IS NULL"
+/* A sampled launch has a length on the device but no start, and so no slice there. */
 #define DEVICE_TIMES(table)                                                                        \
     "SELECT start_ns + gpu_delay_ns AS start_ns, gpu_ns AS duration_ns, id FROM " table            \
-    " WHERE gpu_ns NOT NULL"
+    " WHERE gpu_ns NOT NULL AND gpu_delay_ns NOT NULL"
 
 #define IN_WINDOW(start, duration)                                                                 \
     start " < ?2 AND (" start " >= ?1 OR coalesce(" start " + " duration " > ?1, 1))"
@@ -24,7 +25,10 @@
     " ordinal, nullif(cold, 0) AS cold, " arguments                                                \
     " FROM t_launch AS l JOIN t_lane AS n ON n.id = lane LEFT JOIN t_shape AS s ON s.id = shape"   \
     " LEFT JOIN t_kernel AS k ON k.id = s.kernel WHERE l.id = ?3"
-#define LAUNCH_CALL LAUNCH("tid, NULL", "nullif(result, 0) AS result, stack AS site")
+#define LAUNCH_CALL                                                                                \
+    LAUNCH("tid, NULL", "nullif(result, 0) AS result, stack AS site, weight AS sample_weight,"     \
+                        " CASE WHEN gpu_delay_ns IS NULL THEN gpu_ns END AS gpu_ns,"               \
+                        " CASE WHEN weight NOT NULL AND gpu_ns IS NULL THEN 1 END AS too_short")
 
 #define COPY(track, arguments)                                                                     \
     "SELECT process, " track ", CASE d.name WHEN 'fill' THEN 'fill'"                               \

@@ -17,16 +17,24 @@ struct report {
     const char *folder; /* that stands for all the traces, or NULL */
     enum grouping by;
     struct job job; /* report_write_text fills it in for its parts */
+    /* If set, is given the lines of report_say in place of `out`. */
+    void (*take_line)(const struct report *report, const char *lead, const char *text);
 };
 
 void report_write_text(const struct report *report);
 void report_write_json(const struct report *report);
 void report_write_section(const struct report *report, enum section_id section, enum format format);
 
-/* The parts of the text report that have files of their own. */
+/* One statement, after a lead such as "Note:    ". A blank lead goes on from the one before. */
+void report_say(const struct report *report, const char *lead, const char *text);
+
+/* These parts are made only of such statements. The last two are for several processes. */
 void report_write_heading(const struct report *report);
-void report_write_ranks(const struct report *report);
+void report_write_members(const struct report *report);
 void report_write_slowest(const struct report *report);
+
+/* The other parts of the text report that have files of their own. */
+void report_write_ranks(const struct report *report);
 void report_write_rank_kernels(const struct report *report);
 void report_write_kernels(const struct report *report);
 void report_write_causes(const struct report *report);
@@ -35,6 +43,16 @@ void report_write_warm_findings(const struct report *report);
 void report_write_patterns(const struct report *report);
 void report_write_shapes(const struct report *report);
 void report_write_sites(const struct report *report);
+
+/* The findings to show: process, rule, cost_ns, effect, evidence, advice, stack, processes and
+ * least_ns. The parameters are whether they are those once warm, and job->has_ranks. */
+const char *report_findings_sql(const struct job *job);
+
+/* The kernels across ranks, as many as its parameter. A time of -1 is too short to sample. */
+extern const char report_rank_kernels_sql[];
+
+/* Repeated work that took some rank less than this is not shown. */
+int64_t report_least_repeat_ns(const struct report *report);
 
 /* "transpose, from main (app.cu:12)", to free, for the largest cost with this cause in a process,
  * or in any if that is UNKNOWN. */

@@ -37,8 +37,12 @@ static const char grouped_sql[] =
     " FROM grouped WHERE leads ORDER BY cost_ns DESC, process";
 
 static const char single_sql[] =
-    "SELECT process, rule, cost_ns, effect, evidence, advice, stack FROM findings"
+    "SELECT process, rule, cost_ns, effect, evidence, advice, stack, 1, cost_ns FROM findings"
     " WHERE (effect IS 'at_stake') = ? AND " IS_SHOWN " ORDER BY cost_ns DESC";
+
+const char *report_findings_sql(const struct job *job) {
+    return job->processes > 1 ? grouped_sql : single_sql;
+}
 
 static bool has_effect(sqlite3_stmt *row, const char *effect) {
     return db_text(row, EFFECT) && strcmp(db_text(row, EFFECT), effect) == 0;
@@ -80,7 +84,7 @@ static void write_finding(const struct report *report, sqlite3_stmt *row, int nu
 }
 
 static int write_list(const struct report *report, const char *title, bool is_warm, int shown) {
-    sqlite3_stmt *row = db_query(report->db, report->job.processes > 1 ? grouped_sql : single_sql,
+    sqlite3_stmt *row = db_query(report->db, report_findings_sql(&report->job),
                                  INTS(is_warm, report->job.has_ranks), NULL);
     int count = 0;
     while (db_next(report->db, row)) {

@@ -3,10 +3,19 @@
 #include "collector/report/report.h"
 #include "collector/report/text.h"
 
+#include <ctype.h>
+
+void report_say(const struct report *report, const char *lead, const char *text) {
+    if (report->take_line)
+        report->take_line(report, lead, text);
+    else
+        text_wrap(report->out, lead, text);
+}
+
 static void write_fitted(const struct report *report, const char *lead, const char *text,
                          char *(*fit)(const char *, size_t)) {
     char *fitted = fit(text, TEXT_COLUMNS - strlen(lead));
-    fprintf(report->out, "%s%s\n", lead, fitted);
+    report_say(report, lead, fitted);
     free(fitted);
 }
 
@@ -36,7 +45,7 @@ static void write_run(const struct report *report) {
     sqlite3_reset(row);
 }
 
-/* Each row is one warning, with the number of processes that it is about. */
+/* Each row is one warning, with the number of processes that it is about and the first of them. */
 static const char warnings_sql[] =
     "WITH w(rank, process, warning) AS ("
     " SELECT 1, id, CASE WHEN lost_records IS NULL THEN 'An unknown number of records were lost'"
@@ -73,10 +82,24 @@ static const char warnings_sql[] =
     " UNION ALL SELECT 9, process, 'Host time in native code can''t be named, as the system refuses"
     " perf_event_open. accspy doctor says how to allow it.'"
     "  FROM meta WHERE key = 'host_sampling' AND value GLOB '*refuses*')"
-    " SELECT CASE WHEN (SELECT count(*) FROM t_process) = 1 THEN ''"
-    "  WHEN count(*) = 1 THEN 'Process ' || min(process) || ': '"
-    "  ELSE count(*) || ' processes: ' END || warning"
+    " SELECT coalesce(warning, 'unknown'), count(*), min(process)"
     " FROM w GROUP BY rank, warning ORDER BY rank, min(process)";
+
+static void write_warning(const struct report *report, sqlite3_stmt *row) {
+    enum { WARNING, PROCESSES, PROCESS };
+    char *text;
+    if (report->job.processes < 2) {
+        text = xstrdup(db_text(row, WARNING));
+    } else if (db_int(row, PROCESSES) > 1) {
+        text = concat(db_text(row, PROCESSES), " processes: ", db_text(row, WARNING), NULL);
+    } else {
+        text = concat(job_label(report->db, &report->job, db_int(row, PROCESS)).text, ": ",
+                      db_text(row, WARNING), NULL);
+        text[0] = (char)toupper((unsigned char)text[0]);
+    }
+    report_say(report, "Note:    ", text);
+    free(text);
+}
 
 static void write_warnings(const struct report *report) {
     enum { WARNINGS_SHOWN = 8 };
@@ -85,11 +108,14 @@ static void write_warnings(const struct report *report) {
     for (sqlite3_stmt *row = db_query(report->db, warnings_sql, NULL, TEXTS(input));
          db_next(report->db, row);)
         if (++count <= WARNINGS_SHOWN)
-            text_wrap(report->out, "Note:    ", db_text(row, 0));
+            write_warning(report, row);
     free(input);
-    if (count > WARNINGS_SHOWN)
-        fprintf(report->out, "Note:    %d more like these are in the view processes.\n",
-                count - WARNINGS_SHOWN);
+    if (count > WARNINGS_SHOWN) {
+        char *text =
+            string_format("%d more like these are in the view processes.", count - WARNINGS_SHOWN);
+        report_say(report, "Note:    ", text);
+        free(text);
+    }
 }
 
 void report_write_heading(const struct report *report) {

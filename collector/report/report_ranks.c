@@ -11,7 +11,7 @@ static size_t limit_of(const struct report *report, size_t usual) {
     return report->kernel_limit == SIZE_MAX ? SIZE_MAX : usual;
 }
 
-static void write_members(const struct report *report) {
+static void write_ranks_line(const struct report *report) {
     enum { HOSTS, LAST_RANK, FIRST_MISSING };
     const struct job *job = &report->job;
     sqlite3_stmt *row = db_query(report->db,
@@ -36,8 +36,16 @@ static void write_members(const struct report *report) {
                         aside == 1 ? " more process is" : " more processes are",
                         " not compared, having no rank or that of a busier or later one", NULL);
     sqlite3_reset(row);
-    text_wrap(report->out, "Ranks:   ", text);
+    report_say(report, "Ranks:   ", text);
     free(text);
+}
+
+void report_write_members(const struct report *report) {
+    if (report->job.has_ranks)
+        write_ranks_line(report);
+    char *clocks = clocks_describe(report->db);
+    report_say(report, "Clocks:  ", clocks);
+    free(clocks);
 }
 
 static void write_causes(const struct report *report) {
@@ -79,10 +87,13 @@ static char *describe_subject(const char *subject, int64_t image_bytes) {
     return reconcat(text, text, " (", figure_bytes(image_bytes).text, ")", NULL);
 }
 
+int64_t report_least_repeat_ns(const struct report *report) {
+    return db_value(report->db, "SELECT max(1000000, min(median_cold_ns) / 100) FROM t_rank", NULL);
+}
+
 static void write_repeats(const struct report *report) {
     enum { CAUSE, SUBJECT, IMAGE_BYTES, RANKS, MIN_NS, MAX_NS, TOTAL_NS, SHAREABLE };
-    int64_t least_ns =
-        db_value(report->db, "SELECT max(1000000, min(median_cold_ns) / 100) FROM t_rank", NULL);
+    int64_t least_ns = report_least_repeat_ns(report);
     struct grid grid;
     grid_init(&grid, INDENT, "lrrrl");
     grid_add(&grid, TEXTS("cause", job_noun(&report->job, 2), "least", "in all", "of"));
@@ -115,11 +126,7 @@ static void write_repeats(const struct report *report) {
 void report_write_ranks(const struct report *report) {
     if (report->job.processes < 2)
         return;
-    if (report->job.has_ranks)
-        write_members(report);
-    char *clocks = clocks_describe(report->db);
-    text_wrap(report->out, "Clocks:  ", clocks);
-    free(clocks);
+    report_write_members(report);
     fputc('\n', report->out);
     report_write_slowest(report);
     write_causes(report);

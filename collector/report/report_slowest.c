@@ -2,7 +2,6 @@
 #include "collector/base/memory.h"
 #include "collector/report/labels.h"
 #include "collector/report/report.h"
-#include "collector/report/text.h"
 
 enum { REASONS_SHOWN = 3, SMALLEST_REASON_SHARE = 10, DOUBTFUL_RATIO = 2, NAME_COLUMNS = 40 };
 enum { KIND, NAME, EXCESS_NS, OWN_NS, MEDIAN_NS };
@@ -43,7 +42,7 @@ static void write_reasons(const struct report *report, int64_t excess_ns) {
         if (shown && db_int(row, EXCESS_NS) < excess_ns / SMALLEST_REASON_SHARE)
             break;
         char *text = describe_reason(report, row);
-        text_wrap(report->out, shown ? "         " : "Why:     ", text);
+        report_say(report, shown ? "         " : "Why:     ", text);
         free(text);
     }
     sqlite3_reset(row);
@@ -69,17 +68,19 @@ static void write_no_slowest(const struct report *report) {
             : string_format(
                   "unknown; no %s stands out in its own work, but one has %s of possible_wait",
                   job_noun(&report->job, 1), figure_time(doubt_ns).text);
-    text_wrap(report->out, "Slowest: ", text);
+    report_say(report, "Slowest: ", text);
     free(text);
 }
 
 static void write_doubt(const struct report *report, int64_t excess_ns) {
     int64_t doubt_ns = doubtful_ns(report);
-    if (doubt_ns / DOUBTFUL_RATIO > excess_ns)
-        fprintf(report->out,
-                "         That is too little to explain %s of possible_wait, which may hide a "
-                "slower %s.\n",
-                figure_time(doubt_ns).text, job_noun(&report->job, 1));
+    if (doubt_ns / DOUBTFUL_RATIO <= excess_ns)
+        return;
+    char *text = string_format(
+        "That is too little to explain %s of possible_wait, which may hide a slower %s.",
+        figure_time(doubt_ns).text, job_noun(&report->job, 1));
+    report_say(report, "         ", text);
+    free(text);
 }
 
 void report_write_slowest(const struct report *report) {
@@ -108,7 +109,7 @@ void report_write_slowest(const struct report *report) {
             db_int(row, HOSTS) > 1 && db_int(row, OTHERS_ON_HOST) == others ? ", on that host" : "",
             NULL);
     sqlite3_reset(row);
-    text_wrap(report->out, "Slowest: ", text);
+    report_say(report, "Slowest: ", text);
     free(text);
     write_reasons(report, excess_ns);
     write_doubt(report, excess_ns);

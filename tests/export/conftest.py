@@ -5,6 +5,7 @@ import tarfile
 from contextlib import closing
 
 import pytest
+from cluster.conftest import clone, seed  # noqa: F401  (the ranks of a job)
 from e2e.conftest import here  # noqa: F401  (the workspace with the stand-in driver)
 from export.chromium import Chromium
 

@@ -101,9 +101,10 @@ def test_an_export_that_is_interrupted_or_overtaken_leaves_nothing(here, small, 
         assert b"it exists" in said and (here.folder / "out.json").read_text() == "mine"
 
 
-def test_progress_shows_on_a_terminal_and_is_wiped(here, small):
+def on_a_terminal(here, *arguments):
+    """The export, and what its stderr showed, which must have been wiped."""
     screen, terminal = pty.openpty()
-    command = [here.command, "export", "--format", "perfetto", "-o", "-", "t.sqlite"]
+    command = [here.command, "export", "-o", "-", *arguments]
     output = subprocess.check_output(command, cwd=here.folder, env=here.env, stderr=terminal)
     os.close(terminal)
     shown = b""
@@ -111,5 +112,19 @@ def test_progress_shows_on_a_terminal_and_is_wiped(here, small):
         while data := os.read(screen, 4096):
             shown += data
     os.close(screen)
-    assert b"slices written" in shown and shown.endswith(b" \r") and b"\n" not in shown
+    assert shown.endswith(b" \r") and b"\n" not in shown
+    return output, shown
+
+
+def test_progress_shows_on_a_terminal_and_is_wiped(here, small):
+    output, shown = on_a_terminal(here, "--format", "perfetto", "t.sqlite")
+    assert b"writing the timeline " in shown
     assert json.loads(output)["traceEvents"]
+
+
+def test_progress_shows_while_many_traces_are_read(here, clone):
+    for rank in range(100):
+        clone(rank)
+    output, shown = on_a_terminal(here, "--format", "html", "job")
+    assert shown.startswith(b"\raccspy: reading trace 1 of 100")
+    assert output.endswith(b"</html>\n")

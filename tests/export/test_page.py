@@ -235,8 +235,8 @@ def test_two_traces_are_compared_or_shown_together(here, show):
     assert column(page, "Launches") == ["30"] * 3
 
     page = show("before.sqlite", "after.sqlite")
-    assert "over 2 processes" in page.text(".answer")
-    assert sorted(column(page, "Process")) == ["1"] * 3 + ["2"] * 3
+    assert "over 2 processes" in page.text(".sums")
+    assert sorted(column(page, "Process")) == ["process 1"] * 3 + ["process 2"] * 3
     assert len(page.texts("#processes tr.row")) == 2
 
 

@@ -20,6 +20,11 @@ function readTables() {
 
 const data = readTables();
 const several = data.processes.count > 1;
+const hasRanks = several && data.job[0].has_ranks === 1;
+const [member, members] = hasRanks ? ["rank", "ranks"] : ["process", "processes"];
+
+const headingLines = (lead) =>
+  data.heading.filter((line) => line.lead === lead).map((line) => line.text);
 
 const present = (children) =>
   children
@@ -65,12 +70,16 @@ function scaled(value, units) {
 }
 
 const time = (ns) => (ns === 0 ? "0" : scaled(ns, ["ns", "\u00b5s", "ms", "s"]));
+const SHORT = -1; // in place of a device time that sampling can't resolve
+const gpuTime = (ns) => (ns === SHORT ? "short" : time(ns));
 const bytes = (amount) => scaled(amount, ["B", "kB", "MB", "GB", "TB"]);
 const count = (number) => (number === null ? "\u2013" : number.toLocaleString("en-US"));
+const identifier = (number) => String(number ?? "\u2013");
 const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 const share = (part, whole) =>
   part / whole >= 0.005 ? `${Math.round((100 * part) / whole)}%` : "<1%";
 const percent = (part, whole) => `${whole > 0 ? ((100 * part) / whole).toFixed(3) : 0}%`;
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const sum = (rows, value) => rows.reduce((total, row) => total + value(row), 0);
 const most = (rows, value) => rows.reduce((largest, row) => Math.max(largest, value(row)), 0);
 

@@ -73,12 +73,12 @@ function causesSection() {
   const { cold_ns, before_ns, overhead_ns } = data.summary[0];
   return section(
     "causes",
-    "Cold start by cause",
+    several ? "Cold start by cause, summed over the processes" : "Cold start by cause",
     cold_ns > 0 ? waterfall(cold_ns) : html("p", "Nothing that is paid once was recorded."),
     leftOut(data.causes, "causes"),
     html(
       "p.note",
-      several && `Summed over ${count(data.processes.count)} processes. `,
+      several && "Here any possible_wait is under the cause that it was recorded as. ",
       before_ns !== null &&
         `Apart from this, ${several ? "up to " : ""}${time(before_ns)} passed before the first ` +
           "accelerator call. ",
@@ -91,6 +91,7 @@ function causesSection() {
 function describeFinding(finding) {
   const cost = time(finding.cost_ns);
   const isWarm = finding.effect === "at_stake";
+  const others = finding.processes - 1;
   const gain =
     finding.effect === "removes" ? ` Saves about ${cost}.` : ` Takes about ${cost} out of it.`;
   return html(
@@ -103,7 +104,9 @@ function describeFinding(finding) {
       html(
         "span.note",
         finding.site && ` from ${finding.site}`,
-        several && ` in process\u00a0${finding.process}`,
+        several && ` in ${finding.who}`,
+        others > 0 &&
+          `; ${others > 1 ? "at least " : ""}${time(finding.least_ns)} in ${count(others)} more`,
       ),
     ),
     finding.evidence && html("p.note", html("b", "Why: "), finding.evidence),

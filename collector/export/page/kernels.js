@@ -1,6 +1,7 @@
 // The table of kernels, and what opens beneath each: first against warm times, and its call site.
 
 const BINS = 16;
+const SHORT_NOTE = "short: too short for sampling to resolve. ACCSPY_GPU=full can.";
 const CLOCKS = [
   { name: "host", title: "In the launch call" },
   { name: "gpu", title: "On the device" },
@@ -15,18 +16,22 @@ function bars(entries) {
       html("span", label),
       html(
         "span.lane",
-        ns !== null && html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` }),
+        ns !== null &&
+          ns !== SHORT &&
+          html(`span.bar.${kind}`, { style: `width:${percent(ns, longest)}` }),
       ),
-      html("span.figure", time(ns)),
+      html("span.figure", gpuTime(ns)),
     ),
   );
 }
 
-// The trace has no row for an empty bin, and its last bin takes in the slowest launches.
-function histogram(bins) {
+// The trace has no row for an empty bin, and its last bin takes in the slowest launches. Of a
+// sample, the counts are of the launches that it stands for.
+function histogram(bins, isSample) {
   const tallest = most(bins, (bin) => bin.launches);
   const last = bins.at(-1);
-  const describe = (bin) => `${time(bin.low_ns)} to ${time(bin.high_ns)}: ${count(bin.launches)}`;
+  const describe = (bin) =>
+    `${time(bin.low_ns)} to ${time(bin.high_ns)}: ${isSample ? "about " : ""}${count(bin.launches)}`;
   const slots = Array.from({ length: Math.min(last.bin + 1, BINS) }, (_, index) => {
     const bin = bins.find((each) => each.bin === index);
     return bin
@@ -50,22 +55,27 @@ function histogram(bins) {
   ];
 }
 
-function warmSpread(shape, clock) {
+function warmSpread(kernel, shape, clock) {
   const spread = shape.clocks.find((each) => each.clock_name === clock.name);
-  if (!spread) return html("div.note", `${clock.title}: no warm times.`);
+  const isSample = clock.name === "gpu" && kernel.is_sampled === 1;
+  if (!spread) {
+    const reason = kernel.warm_gpu_ns === SHORT ? "short" : "short, or not in the sample";
+    return html("div.note", `${clock.title}: ${isSample ? reason : "no warm times"}.`);
+  }
+  const launches = plural(spread.warm_launches, "warm launch", "warm launches");
   const bins = shape.bins.filter((bin) => bin.clock_name === clock.name);
   const quantiles = ["min", "median", "p95", "p99", "max"].map(
-    (name) => `${name}\u00a0${time(spread[`${name}_ns`])}`,
+    (name) => `${name}\u00a0${gpuTime(spread[`${name}_ns`] ?? (isSample ? SHORT : null))}`,
   );
   return html(
     "div",
-    html("p", `${clock.title}, ${plural(spread.warm_launches, "warm launch", "warm launches")}`),
-    bins.length > 0 && histogram(bins),
+    html("p", `${clock.title}, ${isSample ? "a sample of " : ""}${launches}`),
+    bins.length > 0 && histogram(bins, isSample),
     html("p.note", quantiles.join(", ")),
   );
 }
 
-function describeShape(shape) {
+function describeShape(kernel, shape) {
   return [
     html(
       "h4",
@@ -73,7 +83,7 @@ function describeShape(shape) {
     ),
     html(
       "div.pair",
-      CLOCKS.map((clock) => warmSpread(shape, clock)),
+      CLOCKS.map((clock) => warmSpread(kernel, shape, clock)),
     ),
     shape.patterns.map((each) => html("p", html("code", each.pattern_name), ": ", each.evidence)),
   ];
@@ -122,7 +132,7 @@ function kernelDetails(kernel, details) {
     html("p.note.whole-name", html("code", kernel.name ?? "The name is unknown.")),
     html("div.pair", CLOCKS.map(firstAndWarm), costs, stack),
     details
-      ? details.shapes.map(describeShape)
+      ? details.shapes.map((shape) => describeShape(kernel, shape))
       : html("p.note", "Its distributions are left out, to keep the page small."),
     (!details || details.shape_count > details.shapes.length) &&
       html(
@@ -140,7 +150,7 @@ function kernelsSection() {
   const isPartial = (kernel) =>
     kernel.total_gpu_ns !== null && kernel.timed_launches < kernel.launches;
   const marked = (isMarked, mark) => (ns, kernel) =>
-    time(ns) + (ns !== null && isMarked(kernel) ? mark : "");
+    gpuTime(ns) + (ns !== null && ns !== SHORT && isMarked(kernel) ? mark : "");
   const pooled = marked((kernel) => kernel.shapes_vary === 1, "*");
   const columns = [
     {
@@ -154,7 +164,7 @@ function kernelsSection() {
           html("span.site.note", kernel.site),
         ),
     },
-    several && figureColumn("Process", "process", String),
+    several && figureColumn(capital(member), "who", String),
     figureColumn("Launches", "launches", count),
     figureColumn("Paid once", "cold_ns"),
     figureColumn("Host first", "first_host_ns"),
@@ -165,10 +175,10 @@ function kernelsSection() {
   ];
   return section(
     "kernels",
-    "Kernels",
+    several ? `Kernels of each ${member}` : "Kernels",
     dataTable(data.kernels, columns, {
       what: "kernels",
-      words: (kernel) => [kernel.name, kernel.label, kernel.site],
+      words: (kernel) => [kernel.name, kernel.label, kernel.site, several && kernel.who],
       details: (kernel) => kernelDetails(kernel, details.get(kernel.id)),
     }),
     html(
@@ -178,7 +188,11 @@ function kernelsSection() {
       data.kernels.some((kernel) => kernel.shapes_vary === 1) &&
         " * Pools launches of different sizes.",
       data.kernels.some(isPartial) && " \u2020 Covers only the launches that have a device time.",
+      data.kernels.some((kernel) => kernel.is_sampled === 1) && " A sample gives no GPU total.",
+      data.kernels.some((kernel) => kernel.warm_gpu_ns === SHORT) && ` ${SHORT_NOTE}`,
     ),
-    leftOut(data.kernels, "kernels, the cheapest,"),
+    several
+      ? leftOut(data.kernels, "kernels", "accspy report --table kernels")
+      : leftOut(data.kernels, "kernels, the cheapest,"),
   );
 }

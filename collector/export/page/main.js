@@ -1,27 +1,31 @@
 // The page from top to bottom, with the answer first.
 
-const headingLines = (lead) =>
-  data.heading.filter((line) => line.lead === lead).map((line) => line.text);
-
 function answer() {
   const total_ns = data.summary[0].cold_ns;
   const [cause] = data.causes;
   const part = cause?.parts[0];
   const [loop] = data.loops;
   return html(
-    "p.answer",
+    several ? "p.sums" : "p.answer",
     total_ns > 0 && [
       html("b", time(total_ns)),
-      several ? ` is paid once over ${count(data.processes.count)} processes` : " is paid once",
-      `, ${share(cause.duration_ns, total_ns)} of it for `,
-      html("code", cause.cause),
-      part?.subject_name &&
-        part.duration_ns > cause.duration_ns / 2 &&
-        ` (mostly ${part.subject_name})`,
+      " is paid once, ",
+      // The largest cause of a job's sum may be only the others' wait for one rank.
+      several
+        ? `summed over ${count(data.processes.count)} processes`
+        : [
+            `${share(cause.duration_ns, total_ns)} of it for `,
+            html("code", cause.cause),
+            part?.subject_name &&
+              part.duration_ns > cause.duration_ns / 2 &&
+              ` (mostly ${part.subject_name})`,
+          ],
       ". ",
     ],
     loop && [
-      several ? `In process ${loop.process}, whose excess is the largest, the` : "The",
+      several
+        ? `In ${loop.who}${loop.is_slowest ? "" : ", whose excess is the largest"}, the`
+        : "The",
       " first pass takes ",
       html("b", time(loop.first_ns)),
       loop.steady_from === null ? ", and later ones about " : ", and a steady one ",
@@ -32,7 +36,7 @@ function answer() {
 }
 
 function traceHeading() {
-  const isShownApart = (line) => line.lead === "Program" || line.lead === "Note";
+  const isShownApart = (line) => ["Program", "Note", "Slowest", "Why"].includes(line.lead);
   return html(
     "header",
     html("h1", headingLines("Program")),
@@ -43,6 +47,7 @@ function traceHeading() {
         .map((line) => html("span", `${line.lead}: ${line.text}`)),
     ),
     headingLines("Note").map((text) => html("p.warning", text)),
+    several && slowestAnswer(),
     answer(),
   );
 }
@@ -72,8 +77,9 @@ function processesSection() {
     textColumn("Command", "command_name"),
     textColumn("Host", "host_name"),
     figureColumn("Process", "process", String),
-    figureColumn("Rank", "rank", count),
-    figureColumn("PID", "pid", (pid) => String(pid ?? "\u2013")),
+    figureColumn("Rank", "rank", identifier),
+    figureColumn("PID", "pid", identifier),
+    figureColumn("Behind median", "behind_ns"),
     figureColumn("Paid once", "cold_ns"),
     figureColumn("First pass", "first_ns"),
     figureColumn("Steady pass", "steady_ns"),
@@ -90,9 +96,10 @@ function processesSection() {
       "processes",
       "Processes",
       dataTable(data.processes, columns, { what: "processes", words }),
+      html("p.note", 'Here "Paid once" includes any possible_wait.'),
       leftOut(
         data.processes,
-        "processes, those that paid least,",
+        "processes, those least behind,",
         "accspy report --table processes",
       ),
     )
@@ -107,15 +114,22 @@ function showPage() {
       html("p.divider.note", "The rest of the page is about one run of the second side."),
     ],
     traceHeading(),
-    html("div.first", causesSection(), findingsSection()),
+    several
+      ? [
+          html("div.first", html("div", ranksSection(), repeatsSection()), findingsSection()),
+          causesSection(),
+        ]
+      : html("div.first", causesSection(), findingsSection()),
     passesSection(),
+    several && rankKernelsSection(),
     kernelsSection(),
     flameSection(),
     copiesSection(),
     processesSection(),
   );
+  const names = { flame: "flame graph", ranks: `each ${member}` };
   const links = [...main.querySelectorAll("section")].map((each) =>
-    html("a", { href: `#${each.id}` }, each.id === "flame" ? "flame graph" : each.id),
+    html("a", { href: `#${each.id}` }, names[each.id] ?? each.id.replaceAll("-", " ")),
   );
   document.title = `accspy: ${headingLines("Program")}`;
   document.body.append(html("nav", html("b", "accspy"), links), main);

@@ -171,12 +171,12 @@ function passesSection() {
   const chooser = html(
     "select",
     { onchange: () => show(data.loops[chooser.selectedIndex]) },
-    data.loops.map((loop) => html("option", `${loop.process}: first pass ${time(loop.first_ns)}`)),
+    data.loops.map((loop) => html("option", `${loop.who}: first pass ${time(loop.first_ns)}`)),
   );
   return section(
     "passes",
     "Passes",
-    several && html("p.controls", html("label", "Process ", chooser)),
+    several && html("p.controls", html("label", "Passes of ", chooser)),
     body,
     leftOut(
       data.loops,

@@ -2,10 +2,12 @@
 
 const ROWS_AT_FIRST = 15;
 const ROWS_ADDED = 200;
+const byText = new Intl.Collator("en", { numeric: true }).compare; // rank 9 before rank 10
 
 // A column is {title, value(row)}, and is a figure if it has show(value, row) and no `isText`.
-// Options: `what` the rows are; `words(row)` to filter by; `details(row)` for what opens beneath.
-function dataTable(rows, allColumns, { what, words, details }) {
+// Options: `what` the rows are; `words(row)` to filter by; `details(row)` for what opens beneath;
+// `rowsAtFirst`.
+function dataTable(rows, allColumns, { what, words, details, rowsAtFirst = ROWS_AT_FIRST }) {
   const columns = present(allColumns);
   const isFigure = (column) => column.show && !column.isText;
   const opened = new Set();
@@ -28,7 +30,7 @@ function dataTable(rows, allColumns, { what, words, details }) {
     ),
   );
   let sorted = rows;
-  let limit = ROWS_AT_FIRST;
+  let limit = rowsAtFirst;
 
   function sortBy(column) {
     const header = headers[columns.indexOf(column)];
@@ -39,7 +41,7 @@ function dataTable(rows, allColumns, { what, words, details }) {
     sorted = [...rows].sort((left, right) => {
       const [a, b] = [column.value(left), column.value(right)];
       if (a === null || b === null) return (a === null) - (b === null); // unknown is never first
-      return (descending ? -1 : 1) * (typeof a === "string" ? a.localeCompare(b) : a - b);
+      return (descending ? -1 : 1) * (typeof a === "string" ? byText(a, b) : a - b);
     });
     draw();
   }
