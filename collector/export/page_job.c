@@ -12,12 +12,12 @@ static void run_after(struct db *db, const char *start, const char *query, const
 
 static void store_processes(struct db *db, const struct job *job) {
     db_script(db, "CREATE TEMP TABLE e_process"
-                  " (process INTEGER PRIMARY KEY, is_slowest, who, behind_ns)");
+                  " (process INTEGER PRIMARY KEY, is_slowest, who, behind_ns, in_flame)");
     for (sqlite3_stmt *row = db_query(db, "SELECT id FROM t_process", NULL, NULL);
          db_next(db, row);) {
         int64_t process = db_int(row, 0);
         struct figure who = job_label(db, job, process);
-        db_run(db, "INSERT INTO e_process VALUES (?, ?, :who, NULL)",
+        db_run(db, "INSERT INTO e_process VALUES (?, ?, :who, NULL, 1)",
                INTS(process, process == job->slowest), TEXTS(who.text));
     }
 }
@@ -41,6 +41,10 @@ void page_job_prepare(const struct report *report) {
     heading_store(report, report_write_slowest);
     db_script(db, "UPDATE e_process SET behind_ns = (SELECT max(excess_ns, 0) FROM t_rank AS r"
                   " WHERE r.process = e_process.process)");
+    /* Each rank has stacks of its own, and there is no room for those of a large job. */
+    if (job->has_ranks)
+        db_script(db, "UPDATE e_process SET in_flame = process = (SELECT process FROM t_rank"
+                      " ORDER BY slow DESC, excess_ns DESC, rank LIMIT 1)");
     page_queries_store_section(db, &sections[SECTION_RANK_CAUSES]);
     page_queries_store_section(db, &sections[SECTION_REPEATED_WORK]);
     db_run(db, "DELETE FROM e_repeated_work WHERE min_ns < ?", INTS(report_least_repeat_ns(report)),

@@ -13,9 +13,12 @@ enum { KB = 1000, KERNEL_COLUMNS = 100, MOST_LABELS = 30000 };
 #define BASE_NAME(path) "substr(" path ", length(rtrim(" path ", replace(" path ", '/', ''))) + 1)"
 #define OBJECT_NAME BASE_NAME("object")
 #define PLACE_NAME "coalesce(" BASE_NAME("file") " || coalesce(':' || line, ''), " OBJECT_NAME ")"
+#define IN_FLAME "process IN (SELECT process FROM e_process WHERE in_flame)"
 
 static const char summary_sql[] =
     "SELECT (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost) AS cold_ns,"
+    " (SELECT coalesce(sum(wall_ns), 0) FROM t_cold_cost WHERE " IN_FLAME ") AS flame_ns,"
+    " (SELECT who FROM e_process WHERE in_flame) AS flame_who,"
     " (SELECT sum(duration_ns) FROM overhead) AS overhead_ns, max(before_ns) AS before_ns"
     " FROM processes";
 
@@ -85,7 +88,7 @@ static const char patterns_sql[] =
 static const char flame_sql[] =
     "SELECT stack, cause AS cause_name, coalesce(label, kernel) AS kernel_name,"
     " subject AS subject_name, sum(wall_ns) AS duration_ns"
-    " FROM cold_costs LEFT JOIN e_label ON name = kernel"
+    " FROM cold_costs LEFT JOIN e_label ON name = kernel WHERE " IN_FLAME
     " GROUP BY 1, 2, 3, 4 HAVING sum(wall_ns) > 0 ORDER BY 5 DESC";
 
 /* From the outermost inwards. A very deep stack loses libraries' frames before the user's. */

@@ -38,6 +38,9 @@ def test_it_opens_with_the_slowest_rank_and_agrees_with_the_report(here, clone, 
     assert [row.split()[0] for row in rows(page, "repeats")] == re.findall(r"(\w+) all", repeated)
     assert rows(page, "kernels-across-ranks")[0] in text
     assert rows(page, "kernels")[0].count("rank 2") == 1
+    assert "This is rank 2 alone." in page.text("#flame")
+    paid = re.search(r"Paid once: (\S+ \w+)", here.accspy("report", "job/2.sqlite").stdout)[0]
+    assert page.text("#flame .readout").startswith(paid)
 
     rules = page.texts(".finding h3 code")
     assert sorted(rules) == sorted(re.findall(r"\d\. (\w+): ", text))

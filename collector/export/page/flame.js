@@ -39,7 +39,7 @@ function flameTree(withLibraries) {
     if (subject !== null) path.push([subject, "paid-pale"]);
     add(path, cost.duration_ns);
   }
-  const rest_ns = data.summary[0].cold_ns - root.ns;
+  const rest_ns = data.summary[0].flame_ns - root.ns;
   if (rest_ns > 0) add([["(smaller costs, left out)", "library"]], rest_ns);
   (function sort(node) {
     node.children.sort((a, b) => b.ns - a.ns).forEach(sort);
@@ -148,6 +148,7 @@ function flameSection() {
         ["paid-pale", "what it was for"],
       ),
     ),
+    hasRanks && html("p", `This is ${data.summary[0].flame_who} alone.`),
     graph,
     readout,
     html("p.note", "Click or press Enter to zoom in. The arrow keys move, and Escape zooms out."),

@@ -62,7 +62,8 @@ function repeatsSection() {
       data.repeats.some((row) => row.shareable === 1) &&
         html(
           "p.note",
-          "Compiling and tuning can be done once: beforehand, or into a cache that all of them read.",
+          "Compiling and tuning can be done once: beforehand, or into a cache ",
+          "that all of them read.",
         ),
       leftOut(data.repeats, "repeats"),
     )
@@ -75,9 +76,9 @@ function rankKernelsSection() {
     figureColumn("Ranks", "ranks", count),
     figureColumn("Launches in all", "launches", count),
     figureColumn("Paid once, mean", "mean_cold_ns"),
-    figureColumn("GPU warm, least", "min_ns", gpuTime),
-    figureColumn("Median", "median_ns", gpuTime),
-    figureColumn("Most", "max_ns", gpuTime),
+    figureColumn("GPU least", "min_ns", gpuTime),
+    figureColumn("GPU median", "median_ns", gpuTime),
+    figureColumn("GPU most", "max_ns", gpuTime),
     figureColumn("In rank", "max_rank", identifier),
   ];
   return (
@@ -89,7 +90,11 @@ function rankKernelsSection() {
         what: "kernels across ranks",
         words: (kernel) => [kernel.label],
       }),
-      data.rank_kernels.some((kernel) => kernel.min_ns === SHORT) && html("p.note", SHORT_NOTE),
+      html(
+        "p.note",
+        "GPU times compare the ranks' warm medians.",
+        data.rank_kernels.some((kernel) => kernel.min_ns === SHORT) && ` ${SHORT_NOTE}`,
+      ),
       leftOut(data.rank_kernels, "kernels, the cheapest,"),
     )
   );

@@ -29,9 +29,10 @@ function bars(entries) {
 // sample, the counts are of the launches that it stands for.
 function histogram(bins, isSample) {
   const tallest = most(bins, (bin) => bin.launches);
+  const about = isSample ? "about " : "";
   const last = bins.at(-1);
   const describe = (bin) =>
-    `${time(bin.low_ns)} to ${time(bin.high_ns)}: ${isSample ? "about " : ""}${count(bin.launches)}`;
+    `${time(bin.low_ns)} to ${time(bin.high_ns)}: ${about}${count(bin.launches)}`;
   const slots = Array.from({ length: Math.min(last.bin + 1, BINS) }, (_, index) => {
     const bin = bins.find((each) => each.bin === index);
     return bin

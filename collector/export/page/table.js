@@ -90,7 +90,7 @@ function dataTable(rows, allColumns, { what, words, details, rowsAtFirst = ROWS_
     status.textContent =
       (wanted.length
         ? `${count(matching.length)} of ${count(rows.length)} match`
-        : `${count(rows.length)} in all`) +
+        : `${count(rows.length)} ${rows.count > rows.length ? "on this page" : "in all"}`) +
       (more.hidden ? "" : `, the first ${count(limit)} shown`);
   }
 
