@@ -675,20 +675,26 @@ FROM (
 )
 GROUP BY cause;
 
--- NCCL's kernels last until the slowest rank joins them.
+-- NCCL's kernels last until the slowest rank joins them. A median that is too short for sampling is
+-- under 100 us, so the excess over that is the least that it can be.
 CREATE VIEW rank_kernels AS
-SELECT process, rank, kernel, launches, warm_gpu_ns, median_gpu_ns, CASE
-    WHEN warm_gpu_ns IS NULL THEN NULL
-    WHEN warm_gpu_ns * 10 < median_gpu_ns * 11 OR kernel GLOB 'nccl*' THEN 0
-    ELSE (warm_gpu_ns - median_gpu_ns) * (launches - 1) END AS excess_ns
+SELECT process, rank, kernel, launches, warm_gpu_ns, nullif(median_ns, -1) AS median_gpu_ns, CASE
+    WHEN ns IS NULL THEN NULL
+    WHEN ns * 10 < base_ns * 11 OR kernel GLOB 'nccl*' THEN 0
+    ELSE (ns - base_ns) * (launches - 1) END AS excess_ns
 FROM (
-    SELECT *, nth_value(warm_gpu_ns, max(middle, 1)) OVER (
-        PARTITION BY kernel ORDER BY warm_gpu_ns NULLS LAST
-        ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS median_gpu_ns
+    SELECT *, CASE median_ns WHEN -1 THEN 100000 ELSE median_ns END AS base_ns
     FROM (
-        SELECT process, rank, name AS kernel, launches, warm_gpu_ns,
-            (count(warm_gpu_ns) OVER (PARTITION BY name) + 1) / 2 AS middle
-        FROM t_kernel JOIN t_peer USING (process) WHERE launches > 0 AND name NOT NULL
+        SELECT *, nth_value(ns, max(middle, 1)) OVER (PARTITION BY kernel ORDER BY ns NULLS LAST
+            ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS median_ns
+        FROM (
+            SELECT *, (count(ns) OVER (PARTITION BY kernel) + 1) / 2 AS middle
+            FROM (
+                SELECT process, rank, name AS kernel, launches, warm_gpu_ns,
+                    CASE WHEN too_short THEN -1 ELSE warm_gpu_ns END AS ns
+                FROM t_kernel JOIN t_peer USING (process) WHERE launches > 0 AND name NOT NULL
+            )
+        )
     )
 );
 

@@ -3,6 +3,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
+#include "collector/cluster/progress.h"
 #include "collector/compare/compare.h"
 #include "collector/report/text.h"
 #include "schema/files.h"
@@ -161,8 +162,11 @@ bool inputs_compare(struct db *db, char *const sides[2], const char *const *mapp
         if (inputs.passed_over && fail_above >= 0)
             db_fail(db, "--fail-above needs every run in %s to be readable", sides[side]);
         drop_repeats(&inputs);
-        for (size_t i = 0; i < inputs.count; i++)
+        for (size_t i = 0; i < inputs.count; i++) {
+            progress_step("reading trace", i, inputs.count);
             compare_add_run(db, side, inputs.paths[i]);
+        }
+        progress_clear();
         inputs_free(&inputs);
     }
     for (size_t i = 0; found && i < mapping_count; i++)

@@ -24,7 +24,8 @@ static inline struct kernel_resources resources_on(const struct resources *known
 
 /* Two accounts that differ leave it unknown, as when kernels of one name have different code. */
 static inline void resources_add(struct resources *known, const struct record_resources *record) {
-    for (struct on_device *on = known->devices; on && on < known->devices + known->count; on++) {
+    for (size_t i = 0; i < known->count; i++) {
+        struct on_device *on = &known->devices[i];
         if (on->device != record->device)
             continue;
         if (memcmp(&on->resources, &record->resources, sizeof on->resources) != 0)

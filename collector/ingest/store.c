@@ -159,8 +159,8 @@ void store_op(struct store *store, struct op *op) {
 
 void store_revise(struct store *store, const struct op *op, const struct op *before) {
     static const char *const updates[OP_KIND_END] = {
-        [OP_LAUNCH] = "UPDATE t_launch SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4, weight = "
-                      "?5 WHERE id = ?1",
+        [OP_LAUNCH] = ("UPDATE t_launch SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4,"
+                       " weight = ?5 WHERE id = ?1"),
         [OP_COPY] = "UPDATE t_copy SET host_ns = ?2, gpu_delay_ns = ?3, gpu_ns = ?4 WHERE id = ?1",
         [OP_CALL] = "UPDATE t_call SET host_ns = ?2 WHERE id = ?1",
     };

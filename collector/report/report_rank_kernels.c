@@ -10,17 +10,16 @@ enum { KERNEL, RANKS, LAUNCHES, COLD_NS, MIN_NS, MEDIAN_NS, MAX_NS, MAX_RANK, TO
 
 enum { SHORT_NS = -1 };
 
-/* The view's median leaves out the ranks in which a kernel was too short to sample. */
 const char report_rank_kernels_sql[] =
     "SELECT kernel, ranks, launches, coalesce(cold_ns, 0) / ranks AS mean_cold_ns,"
     " CASE WHEN shorts THEN -1 ELSE min_ns END AS min_ns,"
-    " CASE WHEN shorts IS NULL THEN median_gpu_ns WHEN shorts * 2 >= ranks THEN -1 END"
-    "  AS median_ns, CASE WHEN shorts = ranks THEN -1 ELSE max_ns END AS max_ns,"
+    " coalesce(median_gpu_ns, CASE WHEN shorts THEN -1 END) AS median_ns,"
+    " CASE WHEN shorts = ranks THEN -1 ELSE max_ns END AS max_ns,"
     " CASE WHEN max_ns > min_ns OR shorts AND max_ns THEN max_rank END AS max_rank,"
     " count(*) OVER () AS total FROM ("
     " SELECT kernel, count(*) AS ranks, sum(launches) AS launches, min(warm_gpu_ns) AS min_ns,"
-    "  median_gpu_ns, max(warm_gpu_ns) AS max_ns, max_rank, total(launches * warm_gpu_ns) AS "
-    "warm_ns"
+    "  median_gpu_ns, max(warm_gpu_ns) AS max_ns, max_rank,"
+    "  total(launches * warm_gpu_ns) AS warm_ns"
     " FROM (SELECT *, first_value(rank) OVER (PARTITION BY kernel ORDER BY warm_gpu_ns DESC, rank)"
     "  AS max_rank FROM rank_kernels) GROUP BY kernel"
     ") LEFT JOIN (SELECT kernel, sum(duration_ns) AS cold_ns FROM cold_costs"

@@ -26,12 +26,15 @@ static char *describe_reason(const struct report *report, sqlite3_stmt *row) {
                          : report_describe_largest(report, db_text(row, NAME), report->job.slowest);
     struct figure own = figure_time(db_int(row, OWN_NS));
     struct figure median = figure_paid(db_int(row, MEDIAN_NS));
+    bool is_short = db_int(row, MEDIAN_NS) == UNKNOWN;
     char *text =
-        is_warm ? string_format("about %s more in warm kernels, most in %s: %s a launch against a "
-                                "median of %s",
-                                excess.text, name, own.text, median.text)
-                : string_format("%s took %s against a median of %s%s%s", db_text(row, NAME),
-                                own.text, median.text, *name ? "; largest part: " : "", name);
+        is_warm
+            ? string_format("%s %s more in warm kernels, most in %s: %s a launch against a "
+                            "median %s%s",
+                            is_short ? "at least" : "about", excess.text, name, own.text,
+                            is_short ? "too short to sample" : "of ", is_short ? "" : median.text)
+            : string_format("%s took %s against a median of %s%s%s", db_text(row, NAME), own.text,
+                            median.text, *name ? "; largest part: " : "", name);
     free(name);
     return text;
 }

@@ -42,7 +42,8 @@ static int64_t typical_ns(const struct shape_facts *shape) {
     return warm->count > 0 ? quantiles_at(warm, 0.5) : total_ns(shape) / shape->times->launches;
 }
 
-/* The most that an empty kernel of this shape should take. docs/empty-kernels.md has the measurements. */
+/* The most that an empty kernel of this shape should take. docs/empty-kernels.md has the
+ * measurements. */
 static double empty_ns(const struct shape_facts *shape) {
     double processors = (double)shape->processors;
     double threads = (double)shape->threads;

@@ -34,9 +34,9 @@ static struct starved sum_up(struct work *const *works, size_t count) {
     return sum;
 }
 
-void view_judge_launches(struct view *view) {
+/* Over the stretches in which the device mostly waited. `launches` gets a count for each shape. */
+static struct starved sum_stretches(struct view *view, int64_t *launches) {
     struct starved all = {0};
-    int64_t *launches = xcalloc(view->shape_count + 1, sizeof *launches);
     for (size_t first = 0, end = 0; first < view->timed_count; first = ++end) {
         while (end < view->timed_count && goes_on(view, view->timed[end]))
             end++;
@@ -53,6 +53,12 @@ void view_judge_launches(struct view *view) {
                 launches[shape - view->shapes]++;
         }
     }
+    return all;
+}
+
+void view_judge_launches(struct view *view) {
+    int64_t *launches = xcalloc(view->shape_count + 1, sizeof *launches);
+    struct starved all = sum_stretches(view, launches);
     size_t most = 0;
     for (size_t i = 0; i < view->shape_count; i++)
         most = launches[i] > launches[most] ? i : most;

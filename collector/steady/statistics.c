@@ -16,7 +16,7 @@ static double covariance(const double *centred, size_t count, size_t lag) {
 /* The variance of the mean, times the count. Covariances are summed in pairs until a pair is not
  * positive (Geyer, 1992). Where that takes many lags, means of neighbours are used instead. */
 static double long_run_variance(double *centred, size_t count) {
-    for (double scale = 1;; scale *= MERGED) {
+    for (size_t scale = 1;; scale *= MERGED) {
         double sum = -covariance(centred, count, 0);
         size_t lag = 0;
         for (; lag < LAGS_MAX && lag + 1 < count; lag += 2) {
@@ -26,7 +26,7 @@ static double long_run_variance(double *centred, size_t count) {
             sum += 2 * pair;
         }
         if (lag < LAGS_MAX)
-            return sum * scale;
+            return sum * (double)scale;
         count /= MERGED;
         for (size_t i = 0; i < count; i++) {
             double total = 0;

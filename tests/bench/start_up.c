@@ -24,7 +24,8 @@ int main(int count, char **arguments) {
     }
     for (int i = 0; i < count - 1; i++) {
         qsort(times_ns[i], RUNS, sizeof **times_ns, sorted_by_first_value);
-        printf("%.1f\n", (double)times_ns[i][RUNS / 2] / 1000);
+        int64_t median_ns = times_ns[i][RUNS / 2];
+        printf("%.1f\n", (double)median_ns / 1000);
     }
     return 0;
 }

@@ -112,6 +112,16 @@ def test_a_rank_with_a_slow_device(here, clone):
     assert "none stands out" in report(here)
 
 
+def test_a_slow_device_among_ranks_that_are_too_short_to_sample(here, clone):
+    for rank in range(4):
+        times = 30_100_000 if rank == 2 else "null, too_short = 1"
+        clone(rank, f"update t_kernel set warm_gpu_ns = {times}")
+    text = report(here)
+    assert "Slowest: rank 2" in text
+    assert "at least 330 ms more in warm kernels" in text
+    assert "against a median too short to sample" in text
+
+
 def test_only_the_same_image_is_repeated_work(here, seed, clone):
     for rank in range(3):
         clone(rank, "update t_module set bytes = 999" * (rank == 2))

@@ -244,6 +244,14 @@ static CUresult create_stream(CUstream *made) {
     return CUDA_SUCCESS;
 }
 
+static CUresult begin_capture(CUstream stream) {
+    if (!stream)
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    stream->capture = calloc(1, sizeof *stream->capture);
+    standin_capturing = stream;
+    return CUDA_SUCCESS;
+}
+
 static CUresult end_capture(CUstream stream, CUgraph *graph) {
     *graph = stream->capture;
     stream->capture = NULL;
@@ -273,8 +281,7 @@ ENTRY(cuStreamGetId, , 12000, (CUstream stream, unsigned long long *id),
 ENTRY(cuStreamIsCapturing, , 10000, (CUstream stream, CUstreamCaptureStatus *status),
       (*status = capture_status(standin_stream(stream)), CUDA_SUCCESS))
 ENTRY(cuStreamBeginCapture, _v2, 10010, (CUstream stream, CUstreamCaptureMode mode),
-      ((standin_capturing = standin_stream(stream))->capture = calloc(1, sizeof(struct CUgraph_st)),
-       CUDA_SUCCESS))
+      begin_capture(standin_stream(stream)))
 ENTRY(cuStreamEndCapture, , 10000, (CUstream stream, CUgraph *graph),
       end_capture(standin_stream(stream), graph))
 
