@@ -64,6 +64,7 @@ if has_cuda
     'cuda/local_memory.c',
     'cuda/modules.c',
     'cuda/proc_address.c',
+    'cuda/recent.c',
     'cuda/timers.c',
     'host/compilers.c',
     'host/nvtx.c',

@@ -5,8 +5,6 @@
 #include "preload/cuda/recent.h"
 #include "preload/cuda/timers.h"
 
-_Thread_local struct recent_launch cuda_recent_launches[1 << RECENT_LAUNCH_BITS];
-
 /* A CUkernel runs in its stream's context, which need not be the current one. */
 static void look_up(struct cuda_call *call, CUfunction function, CUstream stream) {
     call->changes = cuda_handles.changes;
@@ -45,12 +43,11 @@ static void write_and_remember(struct cuda_call *call, struct record_launch *rec
     bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
     bool slow_gets_stack = config.stacks == STACKS_COLD && clock_ticks_per_ms < REPEAT_TICKS_MAX;
     call_stamp(&call->base, &record->op);
-    *cuda_recent_slot(call->function, stream, record->shape.grid[0]) = (struct recent_launch){
+    struct recent_launch launch = {
         .function = call->function,
         .stream = stream,
         .changes = call->changes,
         .context_key = is_default ? cuda_context_key(NULL) : 0,
-        .end_ticks = call->base.end_ticks,
         .trusted_ticks = is_default && cuda_context_is_alone() ? (uint32_t)clock_ticks_per_ms : 0,
         .place = spool_write_launch(record),
         .shape = record->shape,
@@ -59,6 +56,7 @@ static void write_and_remember(struct cuda_call *call, struct record_launch *rec
         .is_sampled = config.gpu == GPU_SAMPLED,
         .clock_is_tsc = clock_is_tsc,
     };
+    cuda_recent_remember(&launch, call->base.end_ticks);
 }
 
 static void write_launch(struct cuda_call *call, CUresult result, struct launch_shape shape) {

@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from .table import environment, heading, row, skipped, spread
@@ -19,6 +20,7 @@ from .turns import Watcher, play
 ROOT = Path(__file__).resolve().parents[2]
 NSYS = ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "peer"]
 MODES = ("off", "sampled", "full")
+COPIES = 3  # of the watchers that differ by a few percent
 PEER, CUPTI, TORCH = "Nsight Systems", "CUPTI alone", "torch.profiler"
 
 
@@ -26,7 +28,7 @@ class Rounds:
     def __init__(self, watchers: dict[str, Watcher], command: list[str], rounds: int, turns: int):
         """A first round, which is not counted, brings the program's files into memory."""
         self.names = list(watchers)
-        play({"bare": watchers["bare"]}, command, 0)
+        play({"bare": Watcher()}, command, 0)
         self.rounds = [play(watchers, command, turns) for _ in range(rounds)]
 
     def having(self, name: str, key: str) -> list[dict[str, dict[str, float]]]:
@@ -56,10 +58,11 @@ class Rounds:
 
 
 def watchers_for(build: Path) -> dict[str, Watcher]:
-    watchers = {"bare": Watcher()}
+    watchers = {"bare": Watcher(copies=COPIES)}
     for mode in MODES:
         watchers[mode] = Watcher(
-            settings={"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode}
+            settings={"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode},
+            copies=1 if mode == "full" else COPIES,
         )
     return watchers | ({PEER: Watcher(NSYS)} if shutil.which("nsys") else {})
 
@@ -71,8 +74,8 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     command = [str(programs / "launch_turns")]
     loop = Rounds(watchers, command, rounds, 20)
     # A start gives one figure, and a noisy one, so those that are quick to start do so more often.
-    watchers.pop(PEER, None)
-    loop.rounds += [play(watchers, command, 0) for _ in range(rounds * 2)]
+    quick = {name: replace(each, copies=1) for name, each in watchers.items() if name != PEER}
+    loop.rounds += [play(quick, command, 0) for _ in range(rounds * 2)]
     loop.ratio("launch-bound loop, `off`, against bare", "off", "bare", "warm", 1.03)
     loop.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.05)
     loop.ratio(f"what `full` adds, against {PEER}", "full", PEER, "warm", 0.8, added=True)

@@ -16,7 +16,7 @@ def environment(**settings: object) -> dict[str, str]:
 def spread(values: Sequence[float], unit: str = "") -> str:
     """The median, and the range if there are several."""
     middle = statistics.median(values)
-    digits = 0 if middle >= 100 or not middle else 1 if middle >= 10 else 2 if middle >= 0.1 else 3
+    digits = 0 if middle >= 100 or not middle else 1 if middle >= 10 else 2 if middle >= 1.1 else 3
     text = f"{middle:,.{digits}f}{unit}"
     if min(values) == max(values):
         return text

@@ -30,6 +30,7 @@ class Watcher:
     settings: dict[str, object] = field(default_factory=dict)
     arguments: list[str] = field(default_factory=list)
     leaves_nothing: bool = False  # that is checked, so that it need not be waited for
+    copies: int = 1  # a process is a few percent fast or slow for life, by where its memory fell
 
 
 class Player:
@@ -95,14 +96,19 @@ class Player:
         return int(launches)
 
 
+def trimmed_mean(values: list[float]) -> float:
+    return statistics.mean(sorted(values)[len(values) // 10 : len(values) - len(values) // 10])
+
+
 def play(
     watchers: dict[str, Watcher], command: list[str], turns: int
 ) -> dict[str, dict[str, float]]:
-    """Each watcher's figures. The warm one is a mean of the turns, less a tenth at each end."""
+    """Each watcher's figures. Each is the median, over its copies, of a trimmed mean of turns."""
     with tempfile.TemporaryDirectory() as folder:
         players = [
-            Player(name, watcher, command, Path(folder, str(number)))
+            Player(name, watcher, command, Path(folder, f"{number}-{copy}"))
             for number, (name, watcher) in enumerate(watchers.items())
+            for copy in range(watcher.copies)
         ]
         try:
             for player in players:
@@ -115,12 +121,11 @@ def play(
                 player.stop()
         if len(counts := {player.check() for player in players} - {None}) > 1:
             sys.exit(f"the watchers saw different numbers of launches: {counts}")
+    figures: dict[str, dict[str, list[float]]] = {name: {} for name in watchers}
+    for player in players:
+        for key, values in player.figures.items():
+            figures[player.name].setdefault(key, []).append(trimmed_mean(values))
     return {
-        player.name: {
-            key: statistics.mean(
-                sorted(values)[len(values) // 10 : len(values) - len(values) // 10]
-            )
-            for key, values in player.figures.items()
-        }
-        for player in players
+        name: {key: statistics.median(values) for key, values in each.items()}
+        for name, each in figures.items()
     }

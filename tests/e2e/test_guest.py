@@ -84,6 +84,13 @@ def test_ten_thousand_short_threads(here):
     assert trace.tuples("select count(*), count(gpu_ns) from launches") == [(22000, 22000)]
 
 
+def test_threads_keep_many_shapes_apart_and_leave_no_memory_behind(here):
+    assert unchanged(here, "threads_come_and_go", ACCSPY_GPU="off") == "flat\n"
+    (path,) = here.folder.glob("*.sqlite")
+    rows = Trace(path).column("select grid_x from launches order by start_ns")
+    assert rows == list(range(1, 301)) * 400
+
+
 def test_a_burst_of_a_million_launches_is_kept_whole(here):
     trace = here.trace(here.programs / "launcher", 2, 500_000, ACCSPY_GPU="off")
     assert trace.tuples("select count(*), max(ordinal) from launches") == [(10**6, 10**6)]

@@ -69,7 +69,11 @@ def test_a_note_names_a_rank(here, clone, show):
 
 
 def test_a_kernel_that_is_short_in_some_ranks_has_no_false_median(here, clone, show):
-    for shorts, figures in (1, "short 101 us 103 us 3"), (2, "short short 103 us 3"), (4, "short " * 3):
+    for shorts, figures in (
+        (1, "short 101 us 103 us 3"),
+        (2, "short short 103 us 3"),
+        (4, "short " * 3),
+    ):
         for rank in range(4):
             times = "null, too_short = 1" if rank < shorts else (100 + rank) * 1000
             clone(rank, f"update t_kernel set warm_gpu_ns = {times}")

@@ -51,6 +51,33 @@ static void warm_calls(void) {
     printf("%ld\n", allocations_and_locks);
 }
 
+static void *launch_many_shapes(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    for (unsigned i = 0; i < 1200; i++)
+        launch(1 + i % 300, NULL);
+    return unused;
+}
+
+static long pages_mapped(void) {
+    char text[32] = "";
+    int fd = open("/proc/self/statm", O_RDONLY);
+    CHECK(read(fd, text, sizeof text - 1) <= 0);
+    close(fd);
+    return strtol(text, NULL, 10);
+}
+
+static void threads_come_and_go(void) {
+    start();
+    long pages = 0;
+    for (int i = 0; i < 100; i++) {
+        pthread_t worker;
+        CHECK(pthread_create(&worker, NULL, launch_many_shapes, NULL));
+        CHECK(pthread_join(worker, NULL));
+        pages = i == 10 ? pages_mapped() : pages;
+    }
+    puts(pages_mapped() - pages < 89 ? "flat" : "grows");
+}
+
 static void keeps_errno(void) {
     CUlibrary library;
     errno = EDOM;
@@ -285,6 +312,7 @@ int main(int count, char **arguments) {
         {"warm_calls", warm_calls},
         {"first_call_on_a_small_stack", first_call_on_a_small_stack},
         {"main_thread_exits", main_thread_exits},
+        {"threads_come_and_go", threads_come_and_go},
         {"keeps_errno", keeps_errno},
         {"lookups", lookups},
         {"children", children},
