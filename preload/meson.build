@@ -48,6 +48,7 @@ if has_cuda
   shim_dependencies += cuda_headers
   call_tables += ['cuda/calls.txt', cuda_include[0] / 'cudaTypedefs.h']
   shim_sources += files(
+    'cuda/allocations.c',
     'cuda/call.c',
     'cuda/contexts.c',
     'cuda/copies.c',

@@ -1,6 +1,7 @@
 #include "preload/cuda/copies.h"
 
 #include "preload/core/buffers.h"
+#include "preload/cuda/allocations.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/timers.h"
 
@@ -16,9 +17,13 @@ struct place {
 
 /* With unified addressing the pointer decides, whatever the function's name says. Managed memory
  * counts as the device's unless the program called it the host's, as it does for CUPTI. */
-static struct place locate(struct copy_end end) {
+static struct place locate(const struct cuda_call *call, struct copy_end end) {
     struct place place = {SIDE_DEVICE, MEMORY_NONE, -1};
     if (end.declared == CU_MEMORYTYPE_ARRAY)
+        return place;
+    if (end.declared != CU_MEMORYTYPE_HOST)
+        place.device = cuda_allocation_device(call->stream.context, end.address);
+    if (place.device >= 0)
         return place;
 
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -54,10 +59,10 @@ static enum copy_direction direction_between(struct place to, struct place from)
     return to.device >= 0 && from.device >= 0 && to.device != from.device ? COPY_P2P : COPY_D2D;
 }
 
-static struct copy_shape describe(struct copy_end to_end, struct copy_end from_end,
-                                  uint64_t bytes) {
-    struct place to = locate(to_end);
-    struct place from = locate(from_end);
+static struct copy_shape describe(const struct cuda_call *call, struct copy_end to_end,
+                                  struct copy_end from_end, uint64_t bytes) {
+    struct place to = locate(call, to_end);
+    struct place from = locate(call, from_end);
     return (struct copy_shape){bytes, direction_between(to, from),
                                host_memory_of_copy(to.memory, from.memory)};
 }
@@ -108,7 +113,7 @@ static void note_copy(struct cuda_call *call, struct copy_end to, struct copy_en
                       size_t bytes, CUstream stream, bool is_one_run) {
     if (bytes == 0 || !cuda_work_submitted(call, stream))
         return;
-    struct record_copy record = make_record(call, describe(to, from, bytes));
+    struct record_copy record = make_record(call, describe(call, to, from, bytes));
     bool is_pageable = record.shape.memory == MEMORY_PAGEABLE;
     if (call->faults >= 0 && is_pageable)
         note_faults(call);
@@ -134,7 +139,7 @@ void cuda_copy_part(struct cuda_call *call, struct copy_end to, struct copy_end 
 void cuda_fill(struct cuda_call *call, CUdeviceptr to, size_t bytes, CUstream stream) {
     if (bytes == 0 || !cuda_work_submitted(call, stream))
         return;
-    struct copy_shape shape = {bytes, COPY_FILL, locate(at_device(to)).memory};
+    struct copy_shape shape = {bytes, COPY_FILL, locate(call, at_device(to)).memory};
     struct record_copy record = make_record(call, shape);
     buffers_observe(&call->base, &record, 0, false);
     call_write(&call->base, &record.op, sizeof record);
@@ -159,7 +164,7 @@ void cuda_copy_batch(struct cuda_call *call, const CUdeviceptr *to, const CUdevi
                      const size_t *sizes, size_t count, CUstream stream) {
     if (begin_batch(call, count, stream))
         for (size_t i = 0; i < count; i++)
-            write_batch_part(call, describe(at_any(to[i]), at_any(from[i]), sizes[i]));
+            write_batch_part(call, describe(call, at_any(to[i]), at_any(from[i]), sizes[i]));
 }
 
 /* A batch's extents count elements, which are bytes unless an array takes part. */
@@ -199,7 +204,7 @@ void cuda_copy_batch_3d(struct cuda_call *call, const CUDA_MEMCPY3D_BATCH_OP *co
     for (const CUDA_MEMCPY3D_BATCH_OP *copy = copies; copy < copies + count; copy++) {
         uint64_t each = element_bytes(copy);
         uint64_t elements = copy->extent.width * copy->extent.height * copy->extent.depth;
-        write_batch_part(call, describe(at_operand(&copy->dst), at_operand(&copy->src),
+        write_batch_part(call, describe(call, at_operand(&copy->dst), at_operand(&copy->src),
                                         each ? each * elements : COPY_BYTES_UNKNOWN));
     }
 }

@@ -1,6 +1,7 @@
 /* Everything that the statements in calls.txt may use. */
 #pragma once
 
+#include "preload/cuda/allocations.h"
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/copies.h"
 #include "preload/cuda/cupti.h"

@@ -32,7 +32,7 @@ extern _Thread_local struct recent_launches {
 WARM struct recent_launch *cuda_recent_pair(CUfunction function, CUstream stream,
                                             struct launch_shape shape) {
     uint64_t key = (uintptr_t)function ^ (uintptr_t)stream << 7 ^ shape.grid[0] ^
-                   (uint64_t)shape.grid[1] << 20;
+                   (uint64_t)shape.grid[1] << 20 ^ (uint64_t)shape.grid[2] << 36;
     return &cuda_recent.table[(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_PAIR_BITS)) * 2];
 }
 

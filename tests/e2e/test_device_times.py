@@ -117,6 +117,22 @@ def test_a_launch_by_a_private_route_has_only_a_device_side(here):
     assert launch.gpu_start_ns > 0
 
 
+@pytest.mark.parametrize(
+    "ending", ["call('cuMemFree_v2', at)", "call('cuDevicePrimaryCtxReset_v2', 0); start()"]
+)
+def test_an_address_is_what_it_was_last_given_out_as(here, ending):
+    script = f"""
+        start()
+        at = make('cuMemAlloc_v2', 4096)
+        call('cuMemsetD8_v2', at, 0, 1)
+        {ending}
+        assert make('cuMemAllocManaged', 4096, 1).value == at.value
+        call('cuMemsetD8_v2', at, 0, 2)
+    """
+    trace = here.script(script, STANDIN_REUSE=1)
+    assert trace.column("select host_memory from copies order by bytes") == [None, "managed"]
+
+
 @pytest.mark.parametrize("program", ["copier", "copier_per_thread"])
 @pytest.mark.parametrize("mode", ["full", "off"])
 def test_every_kind_of_copy(here, program, mode):

@@ -1,22 +1,28 @@
 /* Allocation, copies and fills. No byte moves, though with STANDIN_TOUCH a copy writes to
- * pageable memory. An address says what it is in its top bits. */
+ * pageable memory. An address says what it is in its top bits. With STANDIN_REUSE, managed memory
+ * gets the address that device memory had. */
 #include "tests/standin/standin.h"
 
 #include <string.h>
 
 enum { KIND_SHIFT = 56, DEVICE_SHIFT = 52 };
 
+static bool is_reused;
+
 static CUresult allocate(void *address, enum memory kind) {
     standin_pay("STANDIN_ALLOC_MS");
     if (kind == MANAGED && standin_is_set("STANDIN_FAULTS_MS"))
         standin_will_fault = true;
+    is_reused = kind == MANAGED && standin_is_set("STANDIN_REUSE");
+    kind = is_reused ? DEVICE : kind;
     uint64_t device = standin_context ? (uint64_t)standin_context->device : 0;
     *(CUdeviceptr *)address = (uint64_t)kind << KIND_SHIFT | device << DEVICE_SHIFT;
     return CUDA_SUCCESS;
 }
 
 static enum memory kind_of(CUdeviceptr address) {
-    return (enum memory)(address >> KIND_SHIFT);
+    enum memory kind = (enum memory)(address >> KIND_SHIFT);
+    return kind == DEVICE && is_reused ? MANAGED : kind;
 }
 
 /* Pageable memory is no error here, and has a type of 0. */
