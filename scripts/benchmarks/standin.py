@@ -151,8 +151,8 @@ def run(build: Path, rounds: int) -> None:
         print("\nThe stand-in's table is skipped: build with -Dtests=enabled.")
         return
     heading("with the stand-in driver")
+    idle_row(build, rounds * 3)  # first, while no large trace is being written back
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder).resolve() / "t.sqlite"
         launch_rows(build, trace, rounds)
         long_run_rows(build, trace, rounds)
-    idle_row(build, rounds)
