@@ -32,6 +32,7 @@ collector_sources = [schema_sources, trace_sql] + files(
   'analysis/trials.c',
   'analysis/waits.c',
   'base/db.c',
+  'base/draft.c',
   'base/figures.c',
   'base/keymap.c',
   'base/trace.c',

@@ -46,6 +46,11 @@ static bool open_by_name(struct db *db, const char *path, bool to_write) {
     return db_ok(db);
 }
 
+void trace_require_process(struct db *db) {
+    if (db_value(db, "SELECT count(*) FROM t_process", NULL) == 0)
+        db_fail(db, "nothing has been written to it yet");
+}
+
 void trace_attach(struct db *db, const char *path) {
     char *uri = make_uri(path, "ro");
     db_run(db, "ATTACH :uri AS source", NULL, TEXTS(uri));

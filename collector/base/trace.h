@@ -18,6 +18,9 @@ void trace_allow_readers(struct db *db, const char *path);
  * than `most_bytes`. */
 bool trace_seal(struct db *db, const char *path, int64_t most_bytes);
 
+/* Fails if it has no process yet. */
+void trace_require_process(struct db *db);
+
 /* Attaches a trace as `source`. */
 void trace_attach(struct db *db, const char *path);
 

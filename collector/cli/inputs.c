@@ -144,8 +144,7 @@ bool inputs_open(struct inputs *inputs, struct db *db, enum merge_depth depth) {
         trace_open(db, inputs->paths[0]);
     else if (trace_open_to_write(db, NULL))
         merge_traces(db, inputs->paths, inputs->count, depth);
-    if (db_value(db, "SELECT count(*) FROM t_process", NULL) == 0)
-        db_fail(db, "nothing has been written to it yet");
+    trace_require_process(db);
     if (!db_ok(db))
         explain_failure(inputs, db);
     db_script(db, "BEGIN"); /* one view of a trace that is still being written */

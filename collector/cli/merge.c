@@ -1,5 +1,6 @@
 /* The merged trace is made in a folder beside the output, and takes its name only once it is whole.
  */
+#include "collector/base/draft.h"
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 #include "collector/cli/cli.h"
@@ -13,7 +14,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,28 +91,6 @@ static void discard_draft(void) {
     rmdir(draft.folder);
 }
 
-static void die_cleanly(int number) {
-    discard_draft();
-    raise(number);
-}
-
-/* Returns the ones that it catches. */
-static sigset_t catch_signals(void) {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU};
-    sigset_t caught;
-    sigemptyset(&caught);
-    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
-        struct sigaction action;
-        if (sigaction(fatal[i], NULL, &action) != 0 || action.sa_handler == SIG_IGN)
-            continue;
-        action = (struct sigaction){.sa_handler = die_cleanly, .sa_flags = SA_RESETHAND};
-        sigaction(fatal[i], &action, NULL);
-        sigaddset(&caught, fatal[i]);
-    }
-    signal(SIGXFSZ, SIG_IGN);
-    return caught;
-}
-
 /* People delete the parts next, so the whole has to outlive a power cut. */
 static void flush_draft(struct db *db) {
     int fd = open(draft.path, O_WRONLY | O_CLOEXEC);
@@ -150,15 +128,10 @@ static bool write_draft(const struct inputs *inputs, struct outcome *outcome) {
 
 /* Another merge may have taken the name since it was checked. */
 static bool publish_draft(const char *output, bool force) {
-    int claim = force ? -1 : open(output, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (claim >= 0)
-        close(claim);
-    if ((force || claim >= 0) && rename(draft.path, output) == 0)
-        return true;
-    cli_say("cannot create %s: %s", output, strerror(errno));
-    if (claim >= 0)
-        unlink(output);
-    return false;
+    int error = draft_publish(draft.path, output, force);
+    if (error)
+        cli_say("cannot create %s: %s", output, strerror(error));
+    return !error;
 }
 
 static void say_outcome(const char *output, const struct outcome *outcome) {
@@ -177,7 +150,7 @@ static bool merge_into(const char *output, bool force, const struct inputs *inpu
     draft.folder = output_make_folder(output, "accspy-merging-");
     if (!draft.folder)
         return false;
-    sigset_t caught = catch_signals();
+    sigset_t caught = draft_discard_on_signals(discard_draft);
     struct outcome outcome;
     bool ok = write_draft(inputs, &outcome);
     sigprocmask(SIG_BLOCK, &caught, NULL);

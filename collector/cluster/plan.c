@@ -29,19 +29,17 @@ static const char plan_sql[] =
 static void read_processes(struct db *into, const char *path, int64_t input) {
     struct db source;
     trace_open(&source, path);
+    trace_require_process(&source);
     sqlite3_stmt *row =
         db_query(&source,
                  "SELECT id, pid, started_unix_ns, start_ns, finished, duration_ns, monotonic_ns,"
                  " sync_error_ns, host, boot_id FROM t_process LEFT JOIN t_clock ON process = id",
                  NULL, NULL);
-    bool any = false;
-    for (; db_next(&source, row); any = true)
+    while (db_next(&source, row))
         db_run(into, "INSERT INTO t_given VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, :host, :boot_id)",
                INTS(input, db_int(row, 0), db_int(row, 1), db_int(row, 2), db_int(row, 3),
                     db_int(row, 4), db_int(row, 5), db_int(row, 6), db_int(row, 7)),
                TEXTS(db_text(row, 8), db_text(row, 9)));
-    if (!any)
-        db_fail(&source, "nothing has been written to it yet");
     if (!db_ok(&source))
         db_fail(into, "%s: %s", path, source.error);
     db_close(&source);

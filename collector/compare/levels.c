@@ -45,27 +45,21 @@ void levels_add_run(struct db *db, enum level level, int number, struct db *trac
     " WHERE place * 2 BETWEEN n AND n + 2)"
 #define OF_LEVEL(column) MEDIAN(column, "runs WHERE level = r.level")
 
+#define RUN_MEDIANS OF_LEVEL("run_ns") ", " OF_LEVEL("before_ns") ", " OF_LEVEL("cold_ns")
+#define FIRST_PASS OF_LEVEL("pass_ns") ", min(pass_ns), max(pass_ns)"
+#define STEADY_PASS OF_LEVEL("steady_ns") ", min(steady_ns), max(steady_ns)"
+#define OF_CAUSE MEDIAN("ns", "c_every WHERE level = e.level AND cause = e.cause")
+
 void levels_sum_up(struct db *db) {
-    db_script(
-        db,
-        "INSERT INTO levels SELECT level, count(*), " OF_LEVEL("run_ns") ", " OF_LEVEL(
-            "before_ns") ", " OF_LEVEL("cold_ns") ", " OF_LEVEL("pass_ns") ","
-                                                                           " min(pass_ns), "
-                                                                           "max(pass_ns), CASE "
-                                                                           "count(discard) WHEN "
-                                                                           "count(pass_ns)"
-                                                                           " THEN max(discard) END "
-                                                                           "FROM runs AS r GROUP "
-                                                                           "BY level ORDER BY "
-                                                                           "min(rowid)");
+    db_script(db, "INSERT INTO levels SELECT level, count(*), " RUN_MEDIANS ", " FIRST_PASS ","
+                  " CASE count(discard) WHEN count(pass_ns) THEN max(discard) END"
+                  " FROM runs AS r GROUP BY level ORDER BY min(rowid)");
     db_script(db, "INSERT INTO levels (level, runs, pass_ns, pass_min_ns, pass_max_ns)"
-                  " SELECT 'steady', count(*), " OF_LEVEL(
-                      "steady_ns") ", min(steady_ns),"
-                                   " max(steady_ns) FROM runs AS r WHERE level = 'new_process'");
+                  " SELECT 'steady', count(*), " STEADY_PASS
+                  " FROM runs AS r WHERE level = 'new_process'");
     db_script(db, "CREATE TABLE c_every AS SELECT level, run, cause, coalesce(ns, 0) AS ns"
                   " FROM runs JOIN (SELECT DISTINCT cause FROM c_cost)"
                   " LEFT JOIN c_cost USING (level, run, cause)");
-    db_script(db, "INSERT INTO causes SELECT level, cause, " MEDIAN(
-                      "ns", "c_every WHERE level = e.level AND cause = e.cause") " FROM c_every AS "
-                                                                                 "e GROUP BY 1, 2");
+    db_script(db, "INSERT INTO causes SELECT level, cause, " OF_CAUSE
+                  " FROM c_every AS e GROUP BY 1, 2");
 }

@@ -103,8 +103,7 @@ void compare_open(struct db *db) {
 void compare_add_run(struct db *db, enum side side, const char *path) {
     struct db source;
     trace_open(&source, path);
-    if (db_value(&source, "SELECT count(*) FROM t_process", NULL) == 0)
-        db_fail(&source, "nothing has been written to it yet");
+    trace_require_process(&source);
     if (!db_ok(&source))
         db_fail(db, "%s: %s", path, source.error);
     db_close(&source);

@@ -1,12 +1,12 @@
 #include "collector/export/destination.h"
 
+#include "collector/base/draft.h"
 #include "collector/base/memory.h"
 #include "collector/base/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,24 +19,6 @@ static void remove_draft(void) {
     if (has_draft)
         unlink(draft_path);
     has_draft = false;
-}
-
-/* Not SA_RESETHAND, with which the second signal that timeout sends can come before this runs. */
-static void end_by_signal(int number) {
-    remove_draft();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void remove_draft_at_any_end(void) {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
-        struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            signal(numbers[i], end_by_signal);
-    }
-    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and can be explained */
-    atexit(remove_draft);
 }
 
 const char *destination_open(struct destination *destination) {
@@ -58,7 +40,8 @@ const char *destination_open(struct destination *destination) {
 
     snprintf(draft_path, sizeof draft_path, "%.*s.accspy-export-XXXXXX",
              (int)(lbasename(path) - path), path);
-    remove_draft_at_any_end();
+    draft_discard_on_signals(remove_draft);
+    atexit(remove_draft);
     int fd = mkostemp(draft_path, O_CLOEXEC);
     has_draft = fd >= 0;
     destination->out = has_draft ? fdopen(fd, "w") : NULL;
@@ -75,19 +58,9 @@ const char *destination_keep(struct destination *destination) {
     if (fclose(out) != 0)
         return strerror(errno);
 
-    /* The name may have been taken since, and not every file system can rename exclusively. */
-    if (!destination->force) {
-        int fd = open(destination->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (fd < 0)
-            return errno == EEXIST ? EXISTS : strerror(errno);
-        close(fd);
-    }
-    if (rename(draft_path, destination->path) != 0) {
-        const char *problem = strerror(errno);
-        if (!destination->force)
-            unlink(destination->path);
-        return problem;
-    }
+    int error = draft_publish(draft_path, destination->path, destination->force);
+    if (error)
+        return error == EEXIST && !destination->force ? EXISTS : strerror(error);
     has_draft = false;
     return NULL;
 }

@@ -22,12 +22,12 @@ enum {
     BLOCK = GRID + 3,
     SHAPES_VARY = BLOCK + 3,
     STACK,
+    TOO_SHORT = STACK + 9,
     COLUMNS_READ,
-    TOO_SHORT = COLUMNS_READ,
 };
 
 struct shown {
-    int64_t (*values)[TOO_SHORT + 1];
+    int64_t (*values)[COLUMNS_READ];
     char **names;
     size_t count;
     size_t total;
@@ -44,11 +44,6 @@ static struct shown read_kernels(const struct report *report) {
         int64_t *values = *ARRAY_APPEND(shown.values, shown.count);
         for (int column = 0; column < COLUMNS_READ; column++)
             values[column] = db_int(row, column);
-        sqlite3_stmt *other = db_query(
-            report->db, "SELECT 1 FROM t_kernel WHERE name = :name AND process = ? AND too_short",
-            INTS(values[PROCESS]), TEXTS(db_text(row, KERNEL)));
-        values[TOO_SHORT] = db_next(report->db, other);
-        sqlite3_reset(other);
     }
     return shown;
 }
@@ -63,7 +58,7 @@ static void add_figures(struct grid *grid, const char *name, const int64_t *valu
                    values[COLD_NS] ? figure_time(values[COLD_NS]).text : "0",
                    figure_time(values[FIRST_HOST_NS]).text, figure_time(values[WARM_HOST_NS]).text,
                    figure_time(values[FIRST_GPU_NS]).text,
-                   values[TOO_SHORT] ? "short" : figure_time(values[WARM_GPU_NS]).text,
+                   values[TOO_SHORT] == 1 ? "short" : figure_time(values[WARM_GPU_NS]).text,
                    fit ? blocks.text : "", fit ? threads.text : ""));
     if (!fit) {
         char *note = concat("    grid ", blocks.text, ", block ", threads.text, NULL);
@@ -162,7 +157,7 @@ void report_write_kernels(const struct report *report) {
     bool has_short = false;
     for (size_t i = 0; i < shown.count; i++) {
         varies |= shown.values[i][SHAPES_VARY] == 1;
-        has_short |= shown.values[i][TOO_SHORT] != 0;
+        has_short |= shown.values[i][TOO_SHORT] == 1;
         free(shown.names[i]);
     }
     if (has_short)

@@ -68,8 +68,8 @@ static void add_histogram(const struct report *report, struct grid *grid, sqlite
     free(note);
 }
 
-static void add_shape(const struct report *report, struct grid *grid, sqlite3_stmt *row,
-                      bool several) {
+static void add_shape(const struct report *report, struct grid *grid, sqlite3_stmt *row) {
+    bool several = report->job.processes > 1;
     char *name = label_kernel(db_text(row, KERNEL), NAME_COLUMNS);
     char *shape = label_shape(report->db, db_int(row, SHAPE));
     char *title = concat(several ? "[" : "", several ? figure_count(db_int(row, PROCESS)).text : "",
@@ -106,7 +106,6 @@ static void add_shape(const struct report *report, struct grid *grid, sqlite3_st
 }
 
 void report_write_shapes(const struct report *report) {
-    bool several = db_value(report->db, "SELECT count(*) FROM processes", NULL) > 1;
     struct grid grid;
     grid_init(&grid, INDENT, "lrrrrrrrrrr");
     grid_add(&grid, TEXTS("", "launches", "min", "median", "mean", "p95", "p99", "max", "spread",
@@ -114,7 +113,7 @@ void report_write_shapes(const struct report *report) {
     size_t count = 0;
     for (sqlite3_stmt *row = db_query(report->db, rows_sql, NULL, NULL); db_next(report->db, row);)
         if (count++ < report->kernel_limit)
-            add_shape(report, &grid, row, several);
+            add_shape(report, &grid, row);
     if (count == 0) {
         fprintf(report->out, "\nWarm launches: %s\n",
                 db_value(report->db, "SELECT max(launches) FROM t_kernel", NULL) > 1
