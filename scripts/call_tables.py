@@ -10,7 +10,7 @@ from pathlib import Path
 STREAM_SUFFIXES = ("_ptsz", "_ptds")
 PER_THREAD_SINCE = 7000
 CLASSES = ("launch", "transfer", "wait", "allocate", "release", "timer")
-CLAUSES = ("before", "after", "always", "quiet", "raw", "warm")
+CLAUSES = ("before", "after", "always", "quiet", "raw", "warm", "known")
 
 
 @dataclass

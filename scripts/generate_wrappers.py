@@ -52,16 +52,21 @@ def write_body(call: Call) -> str:
     else:
         real, status_type = f"real({call.arguments()})", call.library.result_type
         own_error = f"{status_type} own_error = 0; if (!error) error = &own_error;"
+        before, after = clauses.get("before", ""), clauses.get("after", "")
+        if "known" in clauses:
+            lines.append(f"    bool known = cuda_recent_knows({clauses['known']});")
+            lines.append(f"    if (known) {giving(call, real)}" if "quiet" in clauses else "")
+            before, after = (f"if (!known) {{ {each}; }}" for each in (before, after))
         lines += [
             f"    struct {api}_call call[1];",
             f"    if (!{api}_enter(call, id, per_thread)) {giving(call, real)}",
             f"    {own_error if status_of(call) == '*error' else ''}",
-            f"    {clauses.get('before', '')};",
+            f"    {before};",
             "    call_start(&call->base);",
             f"    {real};" if is_void else f"    {call.result_type} result = {real};",
             "    call_stop(&call->base);",
             f"    {status_type} status = {status_of(call)};",
-            f"    if (status == 0) {{ {clauses.get('after', '')}; }}",
+            f"    if (status == 0) {{ {after}; }}",
             f"    {clauses.get('always', '')};",
             f"    {api}_leave(call, status, {str('quiet' in clauses).lower()});",
             "" if is_void else "    return result;",
@@ -75,8 +80,8 @@ def write_warm(call: Call, index: int, per_thread: bool) -> str:
         return ""
     arguments = f"{call.clauses['warm']}, {str(per_thread).lower()}"
     return f"""uint64_t start_ticks;
-    struct recent_launch *recent = cuda_recent_begin({arguments}, &start_ticks);
-    if (recent) {{
+    const struct recent_call *recent = cuda_recent_begin({arguments}, &start_ticks);
+    if (LIKELY(recent)) {{
         CUresult result = real({call.arguments()});
         cuda_recent_end(recent, {index + 1}, result, start_ticks);
         return result;

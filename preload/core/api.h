@@ -19,8 +19,7 @@ bool api_attach(struct api *api);
 static inline bool api_is_traced(struct api *api) {
     if (thread.inside)
         return false;
-    return __builtin_expect(once_is_done(&api->attached) && session_is_recording(), 1) ||
-           api_attach(api);
+    return LIKELY(once_is_done(&api->attached) && session_is_recording()) || api_attach(api);
 }
 
 enum id_kind { ID_MODULE, ID_SYMBOL, ID_CONTEXT, ID_STREAM, ID_KIND_END };

@@ -52,8 +52,7 @@ static inline void call_mark_slow(struct call *call) {
  * another line than the first did, that was a warm-up. */
 WARM bool call_is_due_a_stack(void) {
     uint64_t count = thread.launches + 1;
-    return __builtin_expect((count & (count - 1)) == 0, 0) && count & 0xaaa &&
-           config.stacks != STACKS_OFF;
+    return UNLIKELY((count & (count - 1)) == 0) && count & 0xaaa && config.stacks != STACKS_OFF;
 }
 
 static inline void call_count_launch(struct call *call) {
@@ -73,10 +72,9 @@ void call_write_slow(struct call *call, struct record_op *op, size_t bytes);
 
 /* A call of a millisecond gets a stack too. */
 static inline bool call_needs_detail(const struct call *call) {
-    return __builtin_expect(call->slow_ticks || config.stacks == STACKS_ALL ||
-                                (call->end_ticks - call->start_ticks >= clock_ticks_per_ms &&
-                                 config.stacks == STACKS_COLD),
-                            0);
+    return UNLIKELY(call->slow_ticks || config.stacks == STACKS_ALL ||
+                    (call->end_ticks - call->start_ticks >= clock_ticks_per_ms &&
+                     config.stacks == STACKS_COLD));
 }
 
 static inline void call_stamp(struct call *call, struct record_op *op) {
@@ -97,7 +95,7 @@ static inline void call_write(struct call *call, struct record_op *op, size_t by
 void call_write_overhead(const struct call *call);
 
 static inline void call_leave(struct call *call) {
-    if (__builtin_expect(call->slow_ticks != 0, 0))
+    if (UNLIKELY(call->slow_ticks != 0))
         call_write_overhead(call);
     errno = call->saved_errno;
     thread.inside = false;

@@ -4,6 +4,8 @@
 
 /* For what a warm launch runs. Among hundreds of wrappers, GCC would stop inlining it. */
 #define WARM __attribute__((always_inline)) static inline
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 extern bool clock_is_tsc;
 extern uint64_t clock_ticks_per_ms; /* rough; the collector does the exact conversion */

@@ -57,7 +57,7 @@ void hook_resolve_all(void *library);
 /* The exported wrapper's target, or NULL if no loaded library defines the function. */
 static inline void *hook_next(size_t index, const void *caller) {
     void *next = atomic_load_explicit(&hook_targets[index].next, memory_order_relaxed);
-    return next ? next : hook_resolve_next(index, caller);
+    return __builtin_expect(next != NULL, 1) ? next : hook_resolve_next(index, caller);
 }
 
 static inline void *hook_real(size_t index) {

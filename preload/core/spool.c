@@ -46,11 +46,12 @@ static bool back_pages(unsigned char *start, size_t bytes) {
 static void leave_chunk(bool offer) {
     if (!thread.chunk)
         return;
-    if (thread.chunk - spool->chunks >= SPOOL_CHUNKS_KEPT && !offer)
-        madvise(thread.base, SPOOL_CHUNK_BYTES, MADV_DONTNEED);
+    uint32_t index = (uint32_t)(thread.chunk - spool->chunks);
+    if (index >= SPOOL_CHUNKS_KEPT && !offer)
+        madvise(spool_chunk_data(spool, index), SPOOL_CHUNK_BYTES, MADV_DONTNEED);
     thread.chunks_left++;
     if (offer)
-        spool_offer_chunk(spool, (uint32_t)(thread.chunk - spool->chunks));
+        spool_offer_chunk(spool, index);
     else
         atomic_store_explicit(&thread.chunk->sealed, 1, memory_order_release);
     thread.chunk = NULL;
@@ -194,7 +195,6 @@ static bool enter_chunk(uint32_t index) {
     }
     chunk->backed = 1;
     thread.chunk = chunk;
-    thread.base = base;
     thread.cursor = base + used;
     thread.room = SPOOL_CHUNK_BYTES - used;
 

@@ -7,21 +7,33 @@
 
 #include <string.h>
 
+/* What a launch like a recent one needs, with the thread's own copies of the settings. */
+struct thread_recent {
+    struct recent_call *table; /* NULL until a launch is warm */
+    uint64_t context_seen_ticks;
+    uint32_t trusted_ticks; /* for which the context can't have changed since it was seen, or 0 */
+    uint32_t most_ticks;    /* a longer call gets a record of its own */
+    bool is_sampled;
+    bool clock_is_tsc;
+};
+
+/* What a warm launch touches comes first. */
 struct thread {
     unsigned char *cursor; /* NULL until the thread has a chunk */
-    unsigned char *base;
     struct spool_chunk *chunk;
+    uint64_t launches;
+    uint32_t room;
+    uint32_t chunks_left; /* how many it has been through, which tells one from the next */
+    uint32_t correlation; /* set by the device tracer during a call */
+    bool inside;          /* in a traced call or in our own work, where nothing more is traced */
+    struct thread_recent recent;
+
     struct spool_thread *watch;
     uint64_t load_slot; /* our own copies of what the sampler is told */
     uint64_t load_return;
     uint64_t load_name; /* a hash */
-    uint64_t launches;
     uint64_t left_slow_call_ticks;
-    uint32_t room;
-    uint32_t chunks_left; /* how many it has been through, which tells one from the next */
     uint32_t tid;
-    uint32_t correlation; /* set by the device tracer during a call */
-    bool inside;          /* in a traced call or in our own work, where nothing more is traced */
 };
 
 /* initial-exec, as the other models may allocate on first use. */
@@ -52,7 +64,7 @@ bool spool_is_backed_up(void);
 
 /* Room for records that spool_publish will make visible together, or NULL. */
 static inline unsigned char *spool_reserve(size_t bytes, bool rare) {
-    if (__builtin_expect(thread.room < bytes, 0) && !spool_next_chunk(rare))
+    if (UNLIKELY(thread.room < bytes) && !spool_next_chunk(rare))
         return NULL;
     return thread.cursor;
 }
@@ -60,7 +72,7 @@ static inline unsigned char *spool_reserve(size_t bytes, bool rare) {
 WARM void spool_publish(size_t bytes) {
     thread.cursor += bytes;
     thread.room -= (uint32_t)bytes;
-    atomic_store_explicit(&thread.chunk->used, (uint32_t)(thread.cursor - thread.base),
+    atomic_store_explicit(&thread.chunk->used, SPOOL_CHUNK_BYTES - thread.room,
                           memory_order_release);
 }
 
@@ -74,32 +86,40 @@ static inline void spool_write(void *record, size_t bytes, bool rare) {
     }
 }
 
-/* Where in a thread's chunks a record_launch is. */
-struct spool_place {
-    uint32_t chunks_left;
-    uint32_t word; /* 0 for none, as a chunk starts with its thread */
-};
-
-static inline struct spool_place spool_write_launch(struct record_launch *launch) {
+/* Returns the word of the thread's chunk at which it starts, or 0 if it was lost. */
+static inline uint16_t spool_write_launch(struct record_launch *launch) {
     spool_write(launch, sizeof *launch, false);
-    return (struct spool_place){
-        thread.chunks_left,
-        thread.chunk ? (uint32_t)((size_t)(thread.cursor - thread.base) - sizeof *launch) / 8 : 0};
+    return thread.chunk ? (uint16_t)((SPOOL_CHUNK_BYTES - thread.room - sizeof *launch) / 8) : 0;
 }
 
-WARM bool spool_can_repeat(struct spool_place place) {
-    return place.word && place.chunks_left == thread.chunks_left &&
-           thread.room >= sizeof(struct record_repeat) && *spool_is_mapped;
+/* Of a launch that was written at `word`, when the thread had left so many chunks. */
+WARM bool spool_can_repeat(uint32_t chunks_left, uint32_t word) {
+    return LIKELY(word) && LIKELY(chunks_left == thread.chunks_left) &&
+           LIKELY(thread.room >= sizeof(struct record_repeat));
 }
 
-WARM void spool_write_repeat(struct spool_place place, uint64_t end_ticks, uint64_t duration_ticks,
+/* The collector has read the line, and a store that had to win it back would hold up the driver's
+ * next fence. On x86-64, GCC fetches only for reading unless it is told of a newer processor. */
+WARM void spool_fetch_for_writing(const unsigned char *address) {
+#ifdef __x86_64__
+    __asm__("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+WARM void spool_write_repeat(uint32_t word, uint64_t end_ticks, uint64_t duration_ticks,
                              uint32_t correlation) {
-    size_t bytes = correlation ? sizeof(struct record_repeat) : sizeof(struct record_head);
-    *(struct record_repeat *)thread.cursor = (struct record_repeat){
-        {RECORD_REPEAT, (uint8_t)duration_ticks, (uint16_t)(bytes / 8),
-         (uint32_t)(duration_ticks >> 8 << REPEAT_WORD_BITS) | place.word, end_ticks},
-        correlation};
-    __builtin_prefetch(thread.cursor + 128, 1);
+    struct record_repeat *to = (struct record_repeat *)thread.cursor;
+    size_t bytes = sizeof to->head;
+    if (UNLIKELY(correlation)) {
+        to->correlation = correlation;
+        bytes = sizeof *to;
+    }
+    to->head =
+        (struct record_head){RECORD_REPEAT, (uint8_t)duration_ticks, (uint16_t)(bytes / 8),
+                             (uint32_t)(duration_ticks >> 8 << REPEAT_WORD_BITS) | word, end_ticks};
+    spool_fetch_for_writing(thread.cursor + 128);
     spool_publish(bytes);
 }
 

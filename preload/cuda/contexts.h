@@ -17,7 +17,7 @@ static inline CUcontext cuda_context_handle(void) {
  * own id is not. NULL is the current context, and a key of 0 means that there is none. */
 WARM uint64_t cuda_context_key(CUcontext context) {
     unsigned long long id;
-    if (__builtin_expect(!driver.context_id, 0))
+    if (UNLIKELY(!driver.context_id))
         return (uintptr_t)(context ? context : cuda_context_handle());
     return DRIVER_OK(context_id, context, &id) ? id + 1 : 0;
 }

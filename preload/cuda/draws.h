@@ -19,7 +19,7 @@ extern _Atomic uint16_t draws_launches_to_pass[DRAWN_KERNELS];
 WARM bool draws_is_due(uint32_t symbol) {
     _Atomic uint16_t *to_pass = &draws_launches_to_pass[symbol % DRAWN_KERNELS];
     uint16_t left = atomic_load_explicit(to_pass, memory_order_relaxed);
-    if (__builtin_expect(left == 0, 0))
+    if (UNLIKELY(left == 0))
         return true;
     atomic_store_explicit(to_pass, left - 1, memory_order_relaxed);
     return false;

@@ -2,6 +2,7 @@
 
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/modules.h"
+#include "preload/cuda/recent.h"
 
 #define KNOWN_BIT (UINT64_C(1) << 63)
 #define KERNEL_BIT (UINT64_C(1) << 62)
@@ -128,6 +129,7 @@ void cuda_function_load_early(struct cuda_call *call, const void *handle, struct
 }
 
 static bool needs_load(struct cuda_call *call, const void *handle) {
+    call->changes = cuda_handles.changes;
     call->symbol = cuda_symbol_find(call, handle);
     call->context = call->symbol.known ? cuda_context_current(call).id : 0;
     return call->context && !cuda_symbol_state(call->symbol, call->context);
@@ -136,6 +138,8 @@ static bool needs_load(struct cuda_call *call, const void *handle) {
 void cuda_function_prepare_here(struct cuda_call *call, const void *handle) {
     if (needs_load(call, handle))
         cuda_function_load_early(call, handle, call->symbol, call->context);
+    else if (call->context)
+        cuda_recent_note(handle, RECENT_IS_LOADED, call->changes);
 }
 
 void cuda_function_prepare_on(struct cuda_call *call, CUkernel kernel, CUdevice device) {
@@ -144,6 +148,7 @@ void cuda_function_prepare_on(struct cuda_call *call, CUkernel kernel, CUdevice 
 }
 
 void cuda_function_load_begin(struct cuda_call *call, const void *handle) {
+    call->function = (CUfunction)handle;
     call->first = needs_load(call, handle);
     if (!call->first)
         return;
@@ -157,8 +162,10 @@ void cuda_function_load_done(struct cuda_call *call, CUfunction function) {
         cuda_add_phase(call, PHASE_FUNCTION_LOAD, call->symbol.id, call->symbol.module);
         cuda_symbol_advance(call->symbol, call->context, SYMBOL_LOADED);
     }
-    if (function && call->context)
-        note_alias(function, call->symbol, call->context);
+    if (!function || !call->context)
+        return;
+    note_alias(function, call->symbol, call->context);
+    cuda_recent_note(call->function, RECENT_HAS_FUNCTION, call->changes);
 }
 
 /* Returns false for a repeat, as some programs look a kernel up before every launch. */

@@ -41,22 +41,19 @@ static void note_first_launch(struct cuda_call *call) {
 static void write_and_remember(struct cuda_call *call, struct record_launch *record) {
     CUstream stream = call->stream_handle;
     bool is_default = stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-    bool slow_gets_stack = config.stacks == STACKS_COLD && clock_ticks_per_ms < REPEAT_TICKS_MAX;
     call_stamp(&call->base, &record->op);
-    struct recent_launch launch = {
+    uint16_t word = spool_write_launch(record);
+    struct recent_call launch = {
         .function = call->function,
         .stream = stream,
-        .changes = call->changes,
-        .context_key = is_default ? cuda_context_key(NULL) : 0,
-        .trusted_ticks = is_default && cuda_context_is_alone() ? (uint32_t)clock_ticks_per_ms : 0,
-        .place = spool_write_launch(record),
         .shape = record->shape,
-        .most_ticks = slow_gets_stack ? (uint32_t)clock_ticks_per_ms : REPEAT_TICKS_MAX,
-        .symbol = call->symbol.id,
-        .is_sampled = config.gpu == GPU_SAMPLED,
-        .clock_is_tsc = clock_is_tsc,
+        .changes = (uint32_t)call->changes,
+        .context_key = is_default ? cuda_context_key(NULL) : 0,
+        .chunks_left = thread.chunks_left,
+        .word = word,
+        .draw = call->symbol.id % DRAWN_KERNELS,
     };
-    cuda_recent_remember(&launch, call->base.end_ticks);
+    cuda_recent_remember(launch, call->base.end_ticks);
 }
 
 static void write_launch(struct cuda_call *call, CUresult result, struct launch_shape shape) {
@@ -93,7 +90,7 @@ void cuda_launch_done(struct cuda_call *call, CUresult result, struct launch_sha
         write_launch(call, result, shape);
 }
 
-void cuda_recent_end_in_full(const struct recent_launch *recent, uint32_t id, CUresult result,
+void cuda_recent_end_in_full(const struct recent_call *recent, uint32_t id, CUresult result,
                              uint64_t start_ticks, uint64_t end_ticks) {
     struct cuda_call call;
     thread.inside = false;
@@ -101,7 +98,7 @@ void cuda_recent_end_in_full(const struct recent_launch *recent, uint32_t id, CU
         return;
     call.base.start_ticks = start_ticks;
     call.base.end_ticks = end_ticks;
-    look_up(&call, recent->function, recent->stream);
+    look_up(&call, (CUfunction)recent->function, recent->stream);
     cuda_launch_done(&call, result, recent->shape);
     cuda_leave(&call, result, false);
 }

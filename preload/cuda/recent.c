@@ -2,15 +2,13 @@
 
 #include <sys/mman.h>
 
-#define TABLE_BYTES (sizeof(struct recent_launch) * 2 << RECENT_PAIR_BITS)
-
-_Thread_local struct recent_launches cuda_recent;
+#define TABLE_BYTES (sizeof(struct recent_call) * ((1 << RECENT_BITS) + RECENT_PROBES - 1))
 
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
 static void on_thread_exit(void *table) {
-    cuda_recent.table = NULL;
+    thread.recent.table = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     munmap(table, TABLE_BYTES);
 }
@@ -19,7 +17,8 @@ static void make_exit_key(void) {
     have_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
-/* It is not thread-local data, which would come out of every thread's stack. */
+/* It is not thread-local data, which would come out of every thread's stack. A child that has no
+ * mapping of the spool finds the table empty, and a kernel that can't wipe it keeps the mapping. */
 static bool make_table(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_exit_key);
@@ -29,24 +28,65 @@ static bool make_table(void) {
         mmap(NULL, TABLE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (table == MAP_FAILED)
         return false;
-    if (pthread_setspecific(exit_key, table) != 0) {
+    if ((madvise(table, TABLE_BYTES, MADV_WIPEONFORK) != 0 && errno != EINVAL) ||
+        pthread_setspecific(exit_key, table) != 0) {
         munmap(table, TABLE_BYTES);
         return false;
     }
-    cuda_recent.table = table;
+    bool slow_gets_stack = config.stacks == STACKS_COLD && clock_ticks_per_ms < REPEAT_TICKS_MAX;
+    thread.recent = (struct thread_recent){
+        .table = table,
+        .most_ticks = slow_gets_stack ? (uint32_t)clock_ticks_per_ms : REPEAT_TICKS_MAX,
+        .is_sampled = config.gpu == GPU_SAMPLED,
+        .clock_is_tsc = clock_is_tsc,
+    };
     return true;
 }
 
-void cuda_recent_remember(const struct recent_launch *launch, uint64_t end_ticks) {
-    if (!cuda_recent.table && !make_table())
+static uint32_t age_of(const struct recent_call *held, uint32_t changes) {
+    return held->changes == changes ? thread.chunks_left - held->chunks_left : UINT32_MAX;
+}
+
+/* It takes the place of its like, or else of the oldest. */
+static void keep(const struct recent_call *call) {
+    struct recent_call *home = cuda_recent_home(call->function, call->stream, call->shape);
+    struct recent_call *taken = home;
+    for (struct recent_call *held = home; held < home + RECENT_PROBES; held++) {
+        bool is_like = cuda_recent_is(held, call->function, call->stream, call->shape);
+        if (is_like || age_of(held, call->changes) > age_of(taken, call->changes))
+            taken = held;
+        if (is_like)
+            break;
+    }
+    *taken = *call;
+    thread.recent.trusted_ticks = cuda_context_is_alone() ? (uint32_t)clock_ticks_per_ms : 0;
+}
+
+void cuda_recent_remember(struct recent_call launch, uint64_t end_ticks) {
+    if (!thread.recent.table && !make_table())
         return;
-    struct recent_launch *pair = cuda_recent_pair(launch->function, launch->stream, launch->shape);
-    bool first_is_another = pair->function && pair->changes == launch->changes &&
-                            pair->place.chunks_left == thread.chunks_left &&
-                            !cuda_recent_is(pair, launch->function, launch->stream, launch->shape);
-    if (first_is_another)
-        pair[1] = pair[0];
-    pair[0] = *launch;
-    if (launch->trusted_ticks)
-        cuda_recent.context_seen_ticks = end_ticks;
+    keep(&launch);
+    if (launch.context_key)
+        thread.recent.context_seen_ticks = end_ticks;
+}
+
+/* A thread that launches nothing gets no table. */
+void cuda_recent_note(const void *kernel, enum recent_fact fact, uint64_t changes) {
+    uint64_t context_key = thread.recent.table ? cuda_context_key(NULL) : 0;
+    if (context_key)
+        keep(&(struct recent_call){.function = kernel,
+                                   .shape = {{fact}},
+                                   .changes = (uint32_t)changes,
+                                   .context_key = context_key,
+                                   .chunks_left = thread.chunks_left});
+}
+
+bool cuda_recent_knows(const void *kernel, enum recent_fact fact) {
+    const struct recent_call *recent =
+        cuda_recent_find(kernel, NULL, (struct launch_shape){{fact}});
+    return recent && cuda_recent_start(recent);
+}
+
+uint64_t cuda_recent_start_by_asking(const struct recent_call *recent) {
+    return recent->context_key == cuda_context_key(NULL) ? cuda_recent_now() : 0;
 }

@@ -1,115 +1,130 @@
-/* A launch that is like a recent one of its thread needs no lookup, and leaves a repeat.
+/* A call that is like a recent one of its thread needs no lookup, and such a launch leaves a
+ * repeat.
  *
- * The driver pushes our data out of the nearest cache on every call, so what costs here is each
- * line that is touched. Hence an entry has its own copy of the settings. */
+ * Between two calls the driver and the program push us out of the nearest caches and the branch
+ * predictor. So what costs here is each line that is touched and each jump that is taken. */
 #pragma once
 
 #include "preload/cuda/contexts.h"
 #include "preload/cuda/draws.h"
 #include "preload/cuda/handles.h"
 
-enum { RECENT_PAIR_BITS = 7 };
+enum { RECENT_BITS = 9, RECENT_PROBES = 4 };
 
-struct recent_launch {
-    CUfunction function;
-    CUstream stream;
-    uint64_t changes;       /* of the handles, when they were looked up */
-    uint64_t context_key;   /* 0 if the stream has a context of its own */
-    uint32_t trusted_ticks; /* for which the context can't have changed since it was seen, or 0 */
-    struct spool_place place;
+struct recent_call {
+    const void *function;
+    CUstream stream; /* NULL for a recent_fact, which is then the first number of the shape */
     struct launch_shape shape;
-    uint32_t most_ticks; /* a longer call gets a record of its own */
-    uint32_t symbol;
-    bool is_sampled;
-    bool clock_is_tsc;
+    uint32_t changes;     /* of the handles, when they were looked up */
+    uint64_t context_key; /* 0 if the stream has a context of its own */
+    uint32_t chunks_left; /* with the next, where the launch's record is */
+    uint16_t word;
+    uint16_t draw; /* its place in draws_launches_to_pass */
 };
 
-extern _Thread_local struct recent_launches {
-    struct recent_launch *table; /* of pairs, the newer first; NULL until a launch is warm */
-    uint64_t context_seen_ticks;
-} cuda_recent __attribute__((tls_model("initial-exec")));
+_Static_assert(sizeof(struct recent_call) == 64, "one cache line");
 
-WARM struct recent_launch *cuda_recent_pair(CUfunction function, CUstream stream,
-                                            struct launch_shape shape) {
+/* `launch` has the record's place, and its context has been asked for since `end_ticks`. */
+void cuda_recent_remember(struct recent_call launch, uint64_t end_ticks);
+
+/* What a call other than a launch found out about a kernel in the current context. */
+enum recent_fact { RECENT_IS_LOADED = 1, RECENT_HAS_FUNCTION };
+
+/* `changes` is from before the fact was found out. */
+void cuda_recent_note(const void *kernel, enum recent_fact fact, uint64_t changes);
+bool cuda_recent_knows(const void *kernel, enum recent_fact fact);
+
+WARM struct recent_call *cuda_recent_home(const void *function, CUstream stream,
+                                          struct launch_shape shape) {
     uint64_t key = (uintptr_t)function ^ (uintptr_t)stream << 7 ^ shape.grid[0] ^
                    (uint64_t)shape.grid[1] << 20 ^ (uint64_t)shape.grid[2] << 36;
-    return &cuda_recent.table[(key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_PAIR_BITS)) * 2];
+    return &thread.recent.table[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
 }
 
-WARM bool cuda_shapes_are_equal(const struct launch_shape *a, struct launch_shape b) {
-    return !((a->grid[0] ^ b.grid[0]) | (a->grid[1] ^ b.grid[1]) | (a->grid[2] ^ b.grid[2]) |
-             (a->block[0] ^ b.block[0]) | (a->block[1] ^ b.block[1]) | (a->block[2] ^ b.block[2]) |
-             (a->shared_bytes ^ b.shared_bytes));
-}
-
-WARM bool cuda_recent_is(const struct recent_launch *recent, CUfunction function, CUstream stream,
+WARM bool cuda_recent_is(const struct recent_call *recent, const void *function, CUstream stream,
                          struct launch_shape shape) {
-    return recent->function == function && recent->stream == stream &&
-           cuda_shapes_are_equal(&recent->shape, shape);
+    const struct launch_shape *held = &recent->shape;
+    return LIKELY(recent->function == function) && LIKELY(recent->stream == stream) &&
+           LIKELY(held->grid[0] == shape.grid[0]) && LIKELY(held->grid[1] == shape.grid[1]) &&
+           LIKELY(held->grid[2] == shape.grid[2]) && LIKELY(held->block[0] == shape.block[0]) &&
+           LIKELY(held->block[1] == shape.block[1]) && LIKELY(held->block[2] == shape.block[2]) &&
+           LIKELY(held->shared_bytes == shape.shared_bytes);
 }
 
-/* `launch` ended at `end_ticks`, and its context has been asked for since. */
-void cuda_recent_remember(const struct recent_launch *launch, uint64_t end_ticks);
-
-WARM uint64_t cuda_recent_now(const struct recent_launch *recent) {
-    return ticks_read(recent->clock_is_tsc);
+/* NULL unless there is one, and no handle has changed since. */
+WARM const struct recent_call *cuda_recent_find(const void *function, CUstream stream,
+                                                struct launch_shape shape) {
+    if (UNLIKELY(thread.inside) || UNLIKELY(!thread.recent.table))
+        return NULL;
+    const struct recent_call *recent = cuda_recent_home(function, stream, shape);
+    for (int left = RECENT_PROBES; UNLIKELY(!cuda_recent_is(recent, function, stream, shape));) {
+        if (--left == 0)
+            return NULL;
+        recent++;
+    }
+    __asm__("" : "+r"(recent)); /* or GCC works the address out again at each use */
+    return LIKELY(recent->changes == (uint32_t)cuda_handles.changes) ? recent : NULL;
 }
+
+WARM uint64_t cuda_recent_now(void) {
+    return ticks_read(thread.recent.clock_is_tsc);
+}
+
+__attribute__((cold)) uint64_t cuda_recent_start_by_asking(const struct recent_call *recent);
 
 /* Returns the time, or 0 if the current context is another. Asking the driver costs as much as
  * reading the clock, and is spared where there is no other context and no time to have made one. */
-WARM uint64_t cuda_recent_start(const struct recent_launch *recent) {
-    if (recent->trusted_ticks) {
-        uint64_t now_ticks = cuda_recent_now(recent);
-        if (__builtin_expect(now_ticks - cuda_recent.context_seen_ticks < recent->trusted_ticks, 1))
+WARM uint64_t cuda_recent_start(const struct recent_call *recent) {
+    if (LIKELY(thread.recent.trusted_ticks) || !recent->context_key) {
+        uint64_t now_ticks = cuda_recent_now();
+        if (LIKELY(now_ticks - thread.recent.context_seen_ticks < thread.recent.trusted_ticks) ||
+            !recent->context_key)
             return now_ticks;
     }
-    return !recent->context_key || recent->context_key == cuda_context_key(NULL)
-               ? cuda_recent_now(recent)
-               : 0;
+    return cuda_recent_start_by_asking(recent);
 }
 
 /* The recent launch that this one is like, or NULL. Unless NULL, cuda_recent_end has to follow. */
-WARM struct recent_launch *cuda_recent_begin(CUfunction function, CUstream stream,
-                                             struct launch_shape shape, bool per_thread,
-                                             uint64_t *start_ticks) {
-    stream = cuda_stream_explicit(per_thread, stream);
-    if (__builtin_expect(thread.inside || !cuda_recent.table, 0))
+WARM const struct recent_call *cuda_recent_begin(CUfunction function, CUstream stream,
+                                                 struct launch_shape shape, bool per_thread,
+                                                 uint64_t *start_ticks) {
+    const struct recent_call *recent =
+        cuda_recent_find(function, cuda_stream_explicit(per_thread, stream), shape);
+    if (UNLIKELY(!recent))
         return NULL;
-    struct recent_launch *recent = cuda_recent_pair(function, stream, shape);
-    if (__builtin_expect(!cuda_recent_is(recent, function, stream, shape), 0) &&
-        !cuda_recent_is(++recent, function, stream, shape))
-        return NULL;
-    if (__builtin_expect(recent->changes != cuda_handles.changes ||
-                             !spool_can_repeat(recent->place) || call_is_due_a_stack(),
-                         0))
-        return NULL;
-    __asm__("" : "+r"(recent)); /* or GCC works the address out again at each use */
     *start_ticks = cuda_recent_start(recent);
-    if (__builtin_expect(!*start_ticks || (recent->is_sampled && draws_is_due(recent->symbol)), 0))
+    if (UNLIKELY(!*start_ticks) ||
+        (UNLIKELY(thread.recent.is_sampled) && draws_is_due(recent->draw)))
         return NULL;
     thread.inside = true;
     thread.correlation = 0;
     return recent;
 }
 
-/* For one that failed, was slow or went into a graph. */
-void cuda_recent_end_in_full(const struct recent_launch *recent, uint32_t id, CUresult result,
-                             uint64_t start_ticks, uint64_t end_ticks);
+/* For one that failed, was slow, went into a graph, is due a stack or has no record to repeat. */
+__attribute__((cold)) void cuda_recent_end_in_full(const struct recent_call *recent, uint32_t id,
+                                                   CUresult result, uint64_t start_ticks,
+                                                   uint64_t end_ticks);
 
-/* The device tracer may have used the thread's chunk meanwhile. */
-WARM void cuda_recent_end(struct recent_launch *recent, uint32_t id, CUresult result,
+/* The device tracer may have used the thread's chunk meanwhile. The loads come before the clock is
+ * read, where they overlap with the end of the driver's work. */
+WARM void cuda_recent_end(const struct recent_call *recent, uint32_t id, CUresult result,
                           uint64_t start_ticks) {
-    uint64_t end_ticks = cuda_recent_now(recent);
-    if (__builtin_expect(result != CUDA_SUCCESS || end_ticks - start_ticks > recent->most_ticks ||
-                             !spool_can_repeat(recent->place) ||
-                             cuda_stream_is_capturing(recent->stream),
-                         0)) {
+    if (UNLIKELY(result != CUDA_SUCCESS) || call_is_due_a_stack() ||
+        !spool_can_repeat(recent->chunks_left, recent->word)) {
+        cuda_recent_end_in_full(recent, id, result, start_ticks, cuda_recent_now());
+        return;
+    }
+    uint64_t end_ticks = cuda_recent_now();
+    if (UNLIKELY(end_ticks - start_ticks > thread.recent.most_ticks) ||
+        (UNLIKELY(recent->stream != CU_STREAM_LEGACY) &&
+         cuda_stream_is_capturing(recent->stream))) {
         cuda_recent_end_in_full(recent, id, result, start_ticks, end_ticks);
         return;
     }
-    spool_write_repeat(recent->place, end_ticks, end_ticks - start_ticks, thread.correlation);
-    if (recent->trusted_ticks)
-        cuda_recent.context_seen_ticks = end_ticks;
+    spool_write_repeat(recent->word, end_ticks, end_ticks - start_ticks, thread.correlation);
+    if (LIKELY(recent->context_key))
+        thread.recent.context_seen_ticks = end_ticks;
     thread.launches++;
     thread.inside = false;
 }

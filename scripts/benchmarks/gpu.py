@@ -72,7 +72,7 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     if (programs / "bare_cupti.so").exists():
         watchers[CUPTI] = Watcher(settings={"CUDA_INJECTION64_PATH": programs / "bare_cupti.so"})
     command = [str(programs / "launch_turns")]
-    loop = Rounds(watchers, command, rounds, 20)
+    loop = Rounds(watchers, command, rounds, 60)
     # A start gives one figure, and a noisy one, so those that are quick to start do so more often.
     quick = {name: replace(each, copies=1) for name, each in watchers.items() if name != PEER}
     loop.rounds += [play(quick, command, 0) for _ in range(rounds * 2)]

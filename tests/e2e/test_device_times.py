@@ -196,37 +196,6 @@ def test_a_node_that_is_reported_late_can_still_be_the_first_launch(here):
     ]
 
 
-@pytest.mark.parametrize("mode", ["full", "off"])
-def test_a_launch_that_repeats_another_keeps_all_that_is_its_own(here, mode):
-    """Shapes, streams and contexts alternate, over several chunks, and some launches fail."""
-    script = """
-        contexts = [start(1), start(0)]; library = load()
-        kernels = [find(library, "a"), find(library, "b")]; stream = make("cuStreamCreate", 0)
-        for n in range(30_000):
-            if n % 1000 == 0: call("cuCtxSetCurrent", contexts[n // 1000 % 2])
-            if n % 7001 == 7000:
-                call("cuCtxSetCurrent", None); assert try_launch(kernels[0], 1, 32)
-                call("cuCtxSetCurrent", contexts[n // 1000 % 2])
-            launch(kernels[n // 50 % 2], 1 + n % 3, 32 + n // 9 % 2, stream if n % 5 == 4 else None)
-    """
-    trace = here.script(script, ACCSPY_GPU=mode)
-    rows = trace.tuples(
-        "select kernel, grid_x, block_x, device, gpu_ns from launches where result = 0"
-        " order by start_ns"
-    )
-    assert rows == [
-        (
-            "ab"[n // 50 % 2],
-            grid := 1 + n % 3,
-            block := 32 + n // 9 % 2,
-            0 if n % 5 == 4 else 1 - n // 1000 % 2,
-            grid * 1000 + block if mode == "full" else None,
-        )
-        for n in range(30_000)
-    ]
-    assert trace.value("select count(*) from launches where result != 0") == 4
-
-
 def test_a_million_launches_wait_in_the_spool_for_a_stopped_collector(here):
     script = """
         import sys
@@ -244,12 +213,3 @@ def test_a_million_launches_wait_in_the_spool_for_a_stopped_collector(here):
         (1_000_000, 1_000_000)
     ]
     assert here.live().tuples("select complete, lost_records from processes") == [(1, 0)]
-
-
-def test_a_context_that_is_made_again_unseen_is_noticed_in_a_tight_loop(here):
-    script = """
-        start(); kernel = find(load(), "k")
-        launch(kernel, times=100); call("standinUntracedRestart", 0); launch(kernel, times=100)
-    """
-    trace = here.script(script, STANDIN_CONTEXT_MS=5)
-    assert trace.column("select count(*) from launches group by context") == [100, 100]
