@@ -32,7 +32,7 @@ def test_a_few_launches_are_timed_without_cupti(here):
     assert [long.first_gpu_ns, long.warm_gpu_ns] == pytest.approx([300_032] * 2, abs=1)
     assert (short.first_gpu_ns, short.warm_gpu_ns, short.too_short) == (None, None, 1)
     assert 150 <= long.timed_launches <= 180
-    assert trace.value("select count(sample_weight) from launches where kernel = 'short'") < 45
+    assert trace.value("select count(sample_weight) from launches where kernel = 'short'") < 30
     for kernel, block in {"long": 32, "short": 1024}.items():
         stood_for = trace.value("select sum(sample_weight) from launches where kernel = ?", kernel)
         assert abs(stood_for - 5000) <= block
@@ -63,6 +63,17 @@ def test_the_sample_favours_neither_early_launches_nor_a_place_in_a_cycle(here):
     assert mean_ns == pytest.approx(500 * US, rel=0.06)
     odd = trace.value("select avg(ordinal % 2) from launches where sample_weight > 1")
     assert odd == pytest.approx(0.5, abs=0.06)
+
+
+def test_a_kernel_that_is_short_at_first_is_sampled_closely_once_it_is_long(here):
+    script = """
+        start(); kernel = find(load(), "k")
+        for n in range(3000): launch(kernel, 20 if n < 100 else 300); synchronise()
+    """
+    trace = sampled(here, script)
+    assert trace.value("select count(*) from launches where sample_weight and ordinal <= 100") <= 6
+    assert trace.value("select max(sample_weight) from launches where ordinal > 2300") == 32
+    assert trace.value("select sum(sample_weight) from launches") == pytest.approx(3000, abs=32)
 
 
 def test_medians_follow_the_whole_run(here):
