@@ -28,6 +28,14 @@ void cuda_allocated(struct cuda_call *call, CUdeviceptr address, size_t bytes) {
     }
 }
 
+void cuda_allocations_forget(uint32_t context) {
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
+        uint64_t held = slot->start;
+        if (held > BEING_FILLED && slot->context == context)
+            atomic_compare_exchange_strong(&slot->start, &held, EMPTY);
+    }
+}
+
 void cuda_allocation_forget(CUdeviceptr address) {
     for (struct slot *slot = slots; address > BEING_FILLED && slot < slots + SLOTS; slot++) {
         uint64_t held = slot->start;

@@ -9,6 +9,8 @@ void cuda_allocated(struct cuda_call *call, CUdeviceptr address, size_t bytes);
 /* Before it is freed, as another thread may get the address at once. */
 void cuda_allocation_forget(CUdeviceptr address);
 
-/* The device of an address that is known to be in plain device memory of this context, or -1. An
- * ended context's memory needs no forgetting, as its id is not used again. */
+/* Only to free their slots: an ended context's id is not used again. */
+void cuda_allocations_forget(uint32_t context);
+
+/* The device of an address that is known to be in plain device memory of this context, or -1. */
 int cuda_allocation_device(uint32_t context, CUdeviceptr address);

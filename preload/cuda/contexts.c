@@ -1,6 +1,7 @@
 /* Stream ids are our own: cuStreamGetId on a capturing stream invalidates the capture. */
 #include "preload/cuda/contexts.h"
 
+#include "preload/cuda/allocations.h"
 #include "preload/cuda/handles.h"
 #include "preload/cuda/timers.h"
 
@@ -132,6 +133,7 @@ void cuda_context_forget(CUcontext context) {
         return;
     handle_map_remove_owned(&cuda_handles, (struct handle_owner){.context = id});
     cuda_timers_forget(id);
+    cuda_allocations_forget(id);
 }
 
 void cuda_stream_forget(CUstream stream) {

@@ -133,6 +133,18 @@ def test_an_address_is_what_it_was_last_given_out_as(here, ending):
     assert trace.column("select host_memory from copies order by bytes") == [None, "managed"]
 
 
+def test_the_driver_is_not_asked_about_what_it_allocated_also_after_many_contexts(here):
+    script = """
+        for _ in range(5):
+            start()
+            for _ in range(100): call('cuMemsetD8_v2', make('cuMemAlloc_v2', 4096), 0, 1)
+            call('cuDevicePrimaryCtxReset_v2', 0)
+        print(make('standinPointerQueries').value or 0)
+    """
+    assert here.script(script).value("select count(*) from copies") == 500
+    assert here.last.stdout == "0\n"
+
+
 @pytest.mark.parametrize("program", ["copier", "copier_per_thread"])
 @pytest.mark.parametrize("mode", ["full", "off"])
 def test_every_kind_of_copy(here, program, mode):

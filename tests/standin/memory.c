@@ -25,11 +25,14 @@ static enum memory kind_of(CUdeviceptr address) {
     return kind == DEVICE && is_reused ? MANAGED : kind;
 }
 
+static _Atomic long pointer_queries;
+
 /* Pageable memory is no error here, and has a type of 0. */
 static CUresult describe(unsigned count, const CUpointer_attribute *asked, void **answers,
                          CUdeviceptr address) {
     static const unsigned types[] = {0, CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE,
                                      CU_MEMORYTYPE_DEVICE};
+    pointer_queries++;
     for (unsigned i = 0; i < count; i++)
         *(unsigned *)answers[i] =
             asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE  ? types[kind_of(address)]
@@ -46,6 +49,7 @@ ENTRY(cuMemFree, _v2, 3020, (CUdeviceptr address), CUDA_SUCCESS)
 ENTRY(cuPointerGetAttributes, , 7000,
       (unsigned count, CUpointer_attribute *asked, void **answers, CUdeviceptr address),
       describe(count, asked, answers, address))
+ENTRY(standinPointerQueries, , 0, (long *count), (*count = pointer_queries, CUDA_SUCCESS))
 ENTRY(cuArray3DGetDescriptor, _v2, 3020, (CUDA_ARRAY3D_DESCRIPTOR * about, CUarray array),
       (about->Format = CU_AD_FORMAT_FLOAT, about->NumChannels = 2, CUDA_SUCCESS))
 
