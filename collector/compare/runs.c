@@ -28,6 +28,8 @@ static const char tables_sql[] =
 #define SIZE(name)                                                                                 \
     "(" name "_x || CASE WHEN " name "_z > 1 THEN 'x' || " name "_y || 'x' || " name "_z"          \
     " WHEN " name "_y > 1 THEN 'x' || " name "_y ELSE '' END)"
+#define GRID "coalesce(" SIZE("grid") ", " SIZE("threads") " || ' threads')"
+#define BLOCK SIZE("block")
 #define SIZES                                                                                      \
     "printf('%d %d %d %d %d %d %d', threads_x, threads_y, threads_z, block_x, block_y, block_z,"   \
     " shared_bytes)"
@@ -36,16 +38,16 @@ static const char tables_sql[] =
 #define REACH(interval, range)                                                                     \
     " coalesce(" interval ", (" range ") * CASE WHEN warm_launches = 2 THEN 13"                    \
     " WHEN warm_launches = 3 THEN 3 WHEN warm_launches > 3 THEN 2 END) * 1.0"
+#define REACH_DOWN REACH("median_ns - median_low_ns", "median_ns - min_ns")
+#define REACH_UP REACH("median_high_ns - median_ns", "max_ns - median_ns")
 
 /* Each takes the run and its side. */
 static const char *const copy_sql[] = {
     "INSERT INTO c_kernel SELECT ?1, ?2, kernel, sum(launches), sum(cold_ns), min(too_short)"
     " FROM source.kernels WHERE kernel NOT NULL GROUP BY kernel",
     "INSERT INTO c_shape SELECT ?2, kernel, " SIZES ", coalesce(total_gpu_ns, launches),"
-    " coalesce(" SIZE("grid") ", " SIZE("threads") " || ' threads'), " SIZE(
-        "block") ","
-                 " shared_bytes + coalesce(static_shared_bytes, 0), registers, local_bytes,"
-                 " CAST(round(occupancy * 100) AS INTEGER) || '%' FROM source.shapes",
+    " " GRID ", " BLOCK ", shared_bytes + coalesce(static_shared_bytes, 0), registers,"
+    " local_bytes, CAST(round(occupancy * 100) AS INTEGER) || '%' FROM source.shapes",
     /* A median says nothing of a second mode, so a mean is kept too: of the modes, or else of the
      * launches, which is no surer than it is near the median. */
     "INSERT INTO c_time SELECT ?1, ?2, kernel, sizes, clock, launches, is_cpu, median_ns,"
@@ -53,23 +55,13 @@ static const char *const copy_sql[] = {
     " coalesce(usual_ns * 0.0001 * usual_ns + step * step * 4.0 / warm_launches * CASE WHEN cycle"
     "  THEN 1.0 / warm_launches ELSE share * (1 - share) * coalesce(correlation_time, 1) END,"
     "  (up + skew) * (up + skew))"
-    " FROM (SELECT *, " SIZES " AS sizes, (other_ns - usual_ns) * 1.0 AS step," REACH(
-        "median_ns - median_low_ns",
-        "median_ns - min_ns") " AS down," REACH("median_high_ns - median_ns",
-                                                "max_ns - median_ns") " AS up,"
-                                                                      "  abs(coalesce(mean_ns, "
-                                                                      "median_ns) - median_ns) AS "
-                                                                      "skew"
-                                                                      "  FROM source.t_statistic "
-                                                                      "AS t JOIN source.shapes "
-                                                                      "USING (shape)"
-                                                                      "  LEFT JOIN source.devices "
-                                                                      "USING (process, device)"
-                                                                      "  LEFT JOIN "
-                                                                      "source.t_pattern AS p ON "
-                                                                      "p.shape = t.shape AND "
-                                                                      "pattern = 'two_modes'"
-                                                                      "   AND clock = 'gpu')",
+    " FROM (SELECT *, " SIZES " AS sizes, (other_ns - usual_ns) * 1.0 AS step,"
+    " " REACH_DOWN " AS down," REACH_UP " AS up,"
+    "  abs(coalesce(mean_ns, median_ns) - median_ns) AS skew"
+    "  FROM source.t_statistic AS t JOIN source.shapes USING (shape)"
+    "  LEFT JOIN source.devices USING (process, device)"
+    "  LEFT JOIN source.t_pattern AS p ON p.shape = t.shape AND pattern = 'two_modes'"
+    "   AND clock = 'gpu')",
     /* Of the shapes that were not followed there is only the mean, which is taken to be within 5%.
      */
     "INSERT INTO c_time SELECT ?1, ?2, name, 'other', 'gpu', rest, 0, ns, ns * ns / 400,"
@@ -83,8 +75,8 @@ static const char *const copy_sql[] = {
     " UNION ALL SELECT ?1, 'pass', 'steady', max(steady_ns) FROM source.loops",
     "INSERT INTO c_fact SELECT ?2, 'device', value FROM source.meta WHERE key GLOB 'device_*'"
     " UNION SELECT ?2, 'driver', value FROM source.meta WHERE key GLOB 'platform_*'"
-    " UNION SELECT ?2, 'driver', 'CUDA ' || value FROM source.meta WHERE key = "
-    "'cuda_driver_version'"
+    " UNION SELECT ?2, 'driver', 'CUDA ' || value FROM source.meta"
+    "  WHERE key = 'cuda_driver_version'"
     " UNION SELECT ?2, 'driver release', value FROM source.meta WHERE key = 'cuda_driver_release'"
     " UNION SELECT ?2, 'loading mode', value FROM source.meta WHERE key = 'module_loading'"
     " UNION SELECT ?2, 'recording mode', 'device times ' || gpu_timing FROM source.processes"

@@ -23,18 +23,6 @@ static const char head[] =
     "<meta name=\"generator\" content=\"accspy " ACCSPY_VERSION "\">\n"
     "<link rel=\"icon\" href=\"data:,\">\n<title>accspy</title>\n";
 
-static char *capture_text_report(const struct report *report) {
-    char *text = NULL;
-    size_t bytes = 0;
-    struct report captured = *report;
-    captured.out = open_memstream(&text, &bytes);
-    if (!captured.out)
-        xmalloc_failed(0);
-    report_write_text(&captured);
-    fclose(captured.out);
-    return text;
-}
-
 /* Bug trackers and mail programs show an attachment with its scripts turned off. */
 static void write_fallback(const char *text, FILE *out) {
     size_t bytes = strlen(text);
@@ -58,7 +46,7 @@ void page_write(const struct report *report, struct db *comparison) {
                                           page_comparison_js, page_job_js,     page_main_js};
     progress_step("making the page", 0, 0);
     progress_watch(report->db);
-    char *text = capture_text_report(report);
+    char *text = report_text(report);
     heading_store(report, report_write_heading);
     page_job_prepare(report);
     page_queries_prepare(report->db);

@@ -178,12 +178,10 @@ static void store_labels(struct db *db, const char *names_sql) {
 void page_queries_prepare(struct db *db) {
     page_queries_store_section(db, &sections[SECTION_CAUSES]);
     page_queries_store_section(db, &sections[SECTION_COPIES]);
-    /* As in the report, a kernel with launches that were not timed is weighed by its median. */
     db_script(db,
               "CREATE TEMP TABLE e_kernel AS SELECT * FROM (SELECT k.id, is_slowest, (SELECT"
               "  coalesce(sum(duration_ns), 0) FROM t_cold_cost WHERE kernel = k.id) AS cold_ns,"
-              "  coalesce(CASE WHEN timed_launches < launches THEN warm_gpu_ns * launches END,"
-              "   total_gpu_ns, 0) + coalesce(total_host_ns, 0) - coalesce(first_host_ns, 0)"
+              " " KERNEL_REST_NS
               "  AS rest_ns, gpu_timing IS 'sampled' OR too_short IS 1 AS is_sampled"
               "  FROM t_kernel AS k JOIN e_process USING (process)"
               "  JOIN t_process AS p ON p.id = process WHERE launches > 0)"

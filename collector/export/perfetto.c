@@ -234,10 +234,10 @@ static void write_start(struct writer *writer) {
 }
 
 static void store_heading(const struct report *report) {
-    heading_store(report, report_write_heading);
-    /* That is so of totals, but a timeline is made of the rows that stopped. */
+    struct report timeline = *report;
+    timeline.is_of_rows = true;
+    heading_store(&timeline, report_write_heading);
     db_script(report->db,
-              "UPDATE e_heading SET text = replace(text, ' This report is for the whole run.', '');"
               "INSERT INTO e_heading SELECT 'Note', 'When a sampled kernel began is unknown, so it"
               " is not drawn on the device. Its launch call has its length, as gpu_ns.'"
               " FROM t_process WHERE gpu_timing = 'sampled' LIMIT 1");

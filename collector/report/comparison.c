@@ -89,8 +89,7 @@ static void write_table(struct db *db, const char *title, sqlite3_stmt *row, siz
         fprintf(out, "\n%s\n", title);
         grid_print(&grid, out, false);
     }
-    if (count > limit)
-        fprintf(out, "  %zu more: --all shows every one.\n", count - limit);
+    text_count_rest(out, count, limit);
     grid_free(&grid);
 }
 
@@ -129,8 +128,7 @@ static void write_unpaired(struct db *db, size_t limit, FILE *out) {
                 fprintf(out, "  %s\n", name);
             free(name);
         }
-        if (count > limit)
-            fprintf(out, "  %zu more: --all shows every one.\n", count - limit);
+        text_count_rest(out, count, limit);
     }
 }
 

@@ -16,10 +16,14 @@ struct report {
     FILE *out;
     const char *folder; /* that stands for all the traces, or NULL */
     enum grouping by;
-    struct job job; /* report_write_text fills it in for its parts */
+    bool is_of_rows; /* as a timeline is, and not of totals, which go on when the rows stop */
+    struct job job;  /* report_write_text fills it in for its parts */
     /* If set, is given the lines of report_say in place of `out`. */
     void (*take_line)(const struct report *report, const char *lead, const char *text);
 };
+
+/* The text to free. It is not whole if the trace has failed meanwhile. */
+char *report_text(const struct report *report);
 
 void report_write_text(const struct report *report);
 void report_write_json(const struct report *report);

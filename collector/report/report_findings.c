@@ -93,8 +93,8 @@ static int write_list(const struct report *report, const char *title, bool is_wa
         if (count <= shown || report->kernel_limit == SIZE_MAX)
             write_finding(report, row, count);
     }
-    if (count > shown && report->kernel_limit != SIZE_MAX)
-        fprintf(report->out, "  %d more: --all shows every one.\n", count - shown);
+    if (report->kernel_limit != SIZE_MAX)
+        text_count_rest(report->out, (size_t)count, (size_t)shown);
     return count;
 }
 

@@ -72,7 +72,7 @@ static const char warnings_sql[] =
     "  WHERE gpu_timing = 'full' AND finished GROUP BY p.id"
     "  HAVING sum(launches - timed_launches) > 0"
     " UNION ALL SELECT 6, id, printf('Rows for single calls stop at %.3f s, at the size set by"
-    " ACCSPY_MAX_MB. This report is for the whole run.', rows_until_ns / 1e9)"
+    " ACCSPY_MAX_MB.', rows_until_ns / 1e9) || :beyond_the_rows"
     "  FROM t_process WHERE rows_until_ns IS NOT NULL"
     " UNION ALL SELECT 7, process, substr(key, 10) || ' was not traced: ' || value || '.'"
     "  FROM meta WHERE key GLOB 'untraced_*'"
@@ -105,7 +105,8 @@ static void write_warnings(const struct report *report) {
     enum { WARNINGS_SHOWN = 8 };
     int count = 0;
     char *input = text_quote(report->folder ? report->folder : report->paths[0]);
-    for (sqlite3_stmt *row = db_query(report->db, warnings_sql, NULL, TEXTS(input));
+    const char *beyond = report->is_of_rows ? "" : " This report is for the whole run.";
+    for (sqlite3_stmt *row = db_query(report->db, warnings_sql, NULL, TEXTS(input, beyond));
          db_next(report->db, row);)
         if (++count <= WARNINGS_SHOWN)
             write_warning(report, row);

@@ -125,9 +125,7 @@ void report_write_shapes(const struct report *report) {
                     ? "on the device"
                     : "in the launch call");
         grid_print(&grid, report->out, false);
-        if (count > report->kernel_limit)
-            fprintf(report->out, "  %zu more: --all shows every one.\n",
-                    count - report->kernel_limit);
+        text_count_rest(report->out, count, report->kernel_limit);
         fputs("  spread: the median distance from the median. interval: of the median, at 95%.\n"
               "  for 1%: the launches that would bring that within 1%. host: the launch call's "
               "time.\n",

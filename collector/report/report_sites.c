@@ -100,9 +100,7 @@ void report_write_sites(const struct report *report) {
     if (site)
         grid_print(&grid, report->out, false);
     grid_free(&grid);
-    if ((size_t)site > report->kernel_limit)
-        fprintf(report->out, "  %zu more: --all shows every one.\n",
-                (size_t)site - report->kernel_limit);
+    text_count_rest(report->out, (size_t)site, report->kernel_limit);
     if (!is_exact)
         fputs("  ~ The site of the first such call. For exact sites, record with "
               "ACCSPY_STACKS=all.\n",

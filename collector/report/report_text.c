@@ -56,7 +56,7 @@ static void write_next_step(const struct report *report) {
     free(quoted);
 }
 
-void report_write_text(const struct report *report) {
+char *report_text(const struct report *report) {
     static void (*const parts[][10])(const struct report *) = {
         [BY_KERNEL] = {report_write_heading, report_write_ranks, report_write_causes,
                        report_write_findings, write_kernels, report_write_patterns, write_copies,
@@ -64,7 +64,6 @@ void report_write_text(const struct report *report) {
         [BY_SHAPE] = {report_write_heading, report_write_shapes},
         [BY_SITE] = {report_write_heading, report_write_warm_findings, report_write_sites},
     };
-    /* Nothing is printed from a trace that turns out to be damaged. */
     char *text = NULL;
     size_t bytes = 0;
     struct report buffered = *report;
@@ -76,7 +75,13 @@ void report_write_text(const struct report *report) {
         parts[report->by][i](&buffered);
     fclose(buffered.out);
     progress_clear();
+    return text;
+}
+
+/* Nothing is printed from a trace that turns out to be damaged. */
+void report_write_text(const struct report *report) {
+    char *text = report_text(report);
     if (db_ok(report->db))
-        fwrite(text, 1, bytes, report->out);
+        fputs(text, report->out);
     free(text);
 }

@@ -27,10 +27,7 @@ const struct section sections[SECTION_COUNT + 1] = {
          " warm_gpu_ns, grid_x, grid_y, grid_z, block_x, block_y, block_z, shapes_vary, stack,"
          " total_host_ns, total_gpu_ns," SITE_COLUMNS
          ", registers, occupancy, timed_launches, too_short FROM kernels AS r"
-         " ORDER BY cold_ns + coalesce(total_host_ns, 0) + coalesce(CASE WHEN timed_launches < "
-         "launches"
-         " THEN warm_gpu_ns * launches END, total_gpu_ns, 0)"
-         "  - coalesce(first_host_ns, 0) DESC, kernel, process"},
+         " ORDER BY cold_ns + " KERNEL_REST_NS " DESC, kernel, process"},
     [SECTION_COPIES] =
         {"copies",
          "SELECT direction, host_memory, sum(copies) AS copies,"

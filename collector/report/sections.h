@@ -37,3 +37,9 @@ void sections_write(struct db *db, const struct section *list, const struct sect
 
 /* The time paid once, in which threads that waited at the same time count once. */
 extern const char total_cold_sql[];
+
+/* A kernel's time beyond its cold costs. With launches that were not timed, its median stands in.
+ */
+#define KERNEL_REST_NS                                                                             \
+    "coalesce(CASE WHEN timed_launches < launches THEN warm_gpu_ns * launches END,"                \
+    " total_gpu_ns, 0) + coalesce(total_host_ns, 0) - coalesce(first_host_ns, 0)"

@@ -136,3 +136,8 @@ char *text_quote(const char *path) {
     path_quote(path, word, bytes);
     return word;
 }
+
+void text_count_rest(FILE *out, size_t count, size_t shown) {
+    if (count > shown)
+        fprintf(out, "  %zu more: --all shows every one.\n", count - shown);
+}

@@ -28,5 +28,8 @@ char *text_fit_tail(const char *text, size_t width);
 /* Prints `lead`, then the text made printable and wrapped to line up beneath itself. */
 void text_wrap(FILE *out, const char *lead, const char *text);
 
+/* Says how many of a list's `count` were left out, if any. */
+void text_count_rest(FILE *out, size_t count, size_t shown);
+
 /* A path as one word for a shell. */
 char *text_quote(const char *path);
