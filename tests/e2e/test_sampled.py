@@ -76,6 +76,18 @@ def test_a_kernel_that_is_short_at_first_is_sampled_closely_once_it_is_long(here
     assert trace.value("select sum(sample_weight) from launches") == pytest.approx(3000, abs=32)
 
 
+def test_a_kernel_known_to_be_short_gets_one_or_two_more_samples_in_eleven_launches(here):
+    script = """
+        start(); library = load()
+        for i in range(40): launch(find(library, f"k{i}"), 3, times=11); synchronise()
+    """
+    counts = here.script(script, ACCSPY_GPU="sampled").column(
+        "select count(sample_weight) from launches where ordinal > 3 group by kernel"
+    )
+    assert len(counts) == 40
+    assert set(counts) == {1, 2}
+
+
 def test_medians_follow_the_whole_run(here):
     script = """
         start(); library = load(); kernels = [find(library, f"k{i}") for i in range(10)]

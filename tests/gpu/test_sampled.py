@@ -33,4 +33,5 @@ def test_it_goes_on_beside_the_programs_own_profiler(here):
     trace = here.trace(*command, ACCSPY_GPU="sampled")
     assert results(here.last) == ["result: 11 True"]
     assert trace.value("select gpu_timing from processes") == "sampled"
-    assert trace.value("select count(sample_weight) from launches where ordinal > 3") >= 3
+    # Only the kernel under the profiler has so many launches.
+    assert trace.value("select count(sample_weight) from launches where ordinal > 3") >= 1
