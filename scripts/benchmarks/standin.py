@@ -14,7 +14,7 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from .table import environment, heading, row
+from .table import environment, heading, loss_row, row
 
 MILLION = 1_000_000
 GROUP_BY = "select kernel, count(*), avg(gpu_ns) from launches group by kernel"
@@ -104,11 +104,12 @@ def long_run_rows(build: Path, trace: Path, rounds: int) -> None:
         note=f"at {speed:.1f} million a second",
     )
     short, long = (loop(build, trace, "full", 1, n * MILLION, MILLION, watch=True) for n in (1, 10))
-    row(
+    loss_row(
         "lost from 10 million at a million a second",
-        [long["lost"]],
-        0,
-        note=f"whole {long['exit_s']:.2f} s after the last",
+        long["lost"],
+        10 * MILLION / long["seconds"],
+        MILLION,
+        f"finished {long['exit_s']:.2f} s after the last",
     )
     for name, runs in {"the burst": bursts, "1 million": [short], "10 million": [long]}.items():
         row(f"the shim's memory, {name}", [run["peak_mib"] - bare for run in runs], 32, " MiB")

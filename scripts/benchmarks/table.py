@@ -33,5 +33,12 @@ def row(what: str, values: Sequence[float], most: float, unit: str = "", note: s
     print(f"| {what} | {measured} | at most {most:g}{unit} | {verdict} |", flush=True)
 
 
+def loss_row(what: str, lost: float, per_second: float, wanted: float, note: str) -> None:
+    """To lose nothing at a lower rate than the one wanted shows nothing."""
+    verdict = "missed" if lost else "met" if per_second >= wanted * 0.99 else "unknown"
+    measured = f"{lost:,.0f}; at {per_second / 1e6:.2f} million a second; {note}"
+    print(f"| {what} | {measured} | none | {verdict} |", flush=True)
+
+
 def skipped(what: str, peer: str) -> None:
     print(f"| {what} | skipped: no {peer} | | |", flush=True)

@@ -13,6 +13,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 union activity {
@@ -26,7 +27,7 @@ union activity {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pid_t owner;
+static bool *is_owner; /* wiped in any child, as getpid costs more than a launch */
 static CUpti_CallbackFunc subscriber;
 static bool callbacks[1024];
 static bool kinds[128];
@@ -134,7 +135,7 @@ static void on_work(const struct work *work) {
     union activity activity = work->kind == WORK_KERNEL ? kernel_activity(work, standin_now_ns())
                               : work->kind <= WORK_FILL ? copy_activity(work, standin_now_ns())
                                                         : host_activity(work);
-    if (kinds[activity.kind] && owner == getpid())
+    if (kinds[activity.kind] && is_owner && *is_owner)
         append(&activity);
 }
 
@@ -150,7 +151,10 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     if (subscriber || standin_is_set("STANDIN_CUPTI_TAKEN") || !standin_attach(&tracer))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
-    owner = getpid();
+    is_owner = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (is_owner == MAP_FAILED || madvise(is_owner, 1, MADV_WIPEONFORK) != 0)
+        abort();
+    *is_owner = true;
     records_early = standin_is_set("STANDIN_RECORDS_EARLY");
     records_late = standin_is_set("STANDIN_RECORDS_LATE");
     *handle = (CUpti_SubscriberHandle)&subscriber;
@@ -201,7 +205,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag) {
-    if (owner != getpid())
+    if (!is_owner || !*is_owner)
         abort();
     pthread_mutex_lock(&lock);
     if (!records_late || flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
