@@ -49,9 +49,16 @@ def test_a_wait_for_another_thread_goes_to_what_that_did(here):
 
 
 def test_a_load_does_not_last_until_a_late_lookup(here):
-    trace = host_side(here, "load-then-spin", STANDIN_CONSTRUCTOR_MS=50)
-    assert largest(trace).subject == "planted_spin"
-    assert trace.causes()["library_load"] >= 25 * MS
+    """The load outlasts the start of a slow collector, which has to see the thread inside it."""
+    trace = host_side(here, "load-then-spin", STANDIN_CONSTRUCTOR_MS=400)
+    assert trace.causes()["library_load"] >= 200 * MS
+    assert trace.value(
+        "select min(start_ns) from cold_costs where subject = 'planted_spin'"
+    ) >= trace.value(
+        "select max(start_ns + duration_ns) from cold_costs where cause = 'library_load'"
+    )
+    spin_ns = trace.value("select sum(duration_ns) from cold_costs where subject = 'planted_spin'")
+    assert spin_ns >= 50 * MS
 
 
 def test_more_of_the_same_host_work_is_not_cold(here):
