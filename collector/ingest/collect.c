@@ -12,8 +12,7 @@
 
 enum {
     POLL_MS = 10,
-    BUSY_RECORDS = 8192,
-    ROUND_RECORDS = 1 << 15,
+    ROUND_RECORDS = 8192, /* few, as chunks are prepared only between rounds */
     STEPS_BETWEEN_BEATS = 10000,
     READER_PATIENCE_POLLS = 20,
 };
@@ -167,7 +166,7 @@ static void follow_program(struct collection *work) {
         if (clock_read_ns(CLOCK_MONOTONIC) >= work->next_commit_ns ||
             reader_count_spent(reader) > reader->chunk_count / 16)
             commit(work, now_ticks);
-        if (count < BUSY_RECORDS)
+        if (count < ROUND_RECORDS)
             spool_wait(reader->spool, SPOOL_RUNNING, POLL_MS);
     }
 }
