@@ -1,8 +1,10 @@
 # Only headers are needed: the drivers and CUPTI are found at run time.
 threads = dependency('threads')
 dl = cc.find_library('dl', required: false)
-# Two mappings fewer, in every process that inherits LD_PRELOAD.
-compact = declare_dependency(link_args: cc.get_supported_link_arguments('-Wl,-z,noseparate-code'))
+# Every process that inherits LD_PRELOAD is spared two mappings, and a page for the empty _fini.
+compact = declare_dependency(
+  link_args: cc.get_supported_link_arguments('-Wl,-z,noseparate-code', '-Wl,-fini=none'),
+)
 shim_dependencies = [threads, dl, compact]
 call_tables = []
 

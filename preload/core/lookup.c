@@ -3,6 +3,7 @@
 #include "preload/core/loads.h"
 #include "preload/core/objects.h"
 #include "preload/core/spool.h"
+#include "schema/at_load.h"
 #include "schema/machine.h"
 
 #include <dlfcn.h>
@@ -17,13 +18,15 @@
 
 typedef void *dlsym_function(void *library, const char *name);
 
-static dlsym_function *_Atomic system_dlsym;
-static dlsym_function *_Atomic next_dlsym; /* another preloaded library's, or the system's */
+SET_AT_LOAD static dlsym_function *_Atomic system_dlsym;
+SET_AT_LOAD static dlsym_function *_Atomic next_dlsym; /* a preloaded library's, or the system's */
 
-static dlsym_function *find_system_dlsym(void) {
+RUN_AT_LOAD static dlsym_function *find_system_dlsym(void) {
+    SET_AT_LOAD static char name[] = "dlsym";
+    SET_AT_LOAD static char version[] = OLDEST_GLIBC;
     if (!system_dlsym) {
-        dlsym_function *found = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", OLDEST_GLIBC);
-        next_dlsym = (dlsym_function *)found(RTLD_NEXT, "dlsym");
+        dlsym_function *found = (dlsym_function *)dlvsym(RTLD_NEXT, name, version);
+        next_dlsym = (dlsym_function *)found(RTLD_NEXT, name);
         system_dlsym = found;
     }
     return system_dlsym;
@@ -36,7 +39,7 @@ void *lookup_open(const char *path, int flags) {
     return library;
 }
 
-void *lookup_symbol(void *library, const char *name) {
+RUN_AT_LOAD void *lookup_symbol(void *library, const char *name) {
     void *symbol = find_system_dlsym()(library, name);
     if (!symbol)
         dlerror();

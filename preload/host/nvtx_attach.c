@@ -3,14 +3,15 @@
  * answer that one question ourselves, if the variable is unset. */
 #include "preload/core/loads.h"
 #include "preload/core/session.h"
+#include "schema/at_load.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 
 typedef char *getenv_function(const char *name);
 
-static getenv_function *_Atomic next_getenv;
-static const char *_Atomic own_path;
+SET_AT_LOAD static getenv_function *_Atomic next_getenv;
+SET_AT_LOAD static const char *_Atomic own_path;
 
 /* What follows `prefix` in `text`, or NULL. Allocators and sanitizers call getenv while they start,
  * so this calls nothing. */
@@ -30,8 +31,9 @@ static char *search_environment(const char *name) {
 }
 
 __attribute__((constructor)) static void find_next_getenv(void) {
+    SET_AT_LOAD static char name[] = "getenv";
     int saved_errno = errno;
-    next_getenv = (getenv_function *)lookup_symbol(RTLD_NEXT, "getenv");
+    next_getenv = (getenv_function *)lookup_symbol(RTLD_NEXT, name);
     Dl_info self;
     if (dladdr(&next_getenv, &self))
         own_path = self.dli_fname;
