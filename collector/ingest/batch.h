@@ -5,18 +5,24 @@
 
 enum { BATCH_ROWS = 64, BATCH_COLUMNS_MAX = 11 };
 
+/* A bit for each column that is nearly always so. */
+struct usual_values {
+    unsigned nulls;
+    unsigned zeros;
+};
+
 struct batch {
     struct db *db;
     const char *table; /* whose first column is its id, which counts the rows from 1 */
     int columns;       /* after the id */
-    unsigned dull;     /* a bit for each column that seldom differs from row to row */
+    struct usual_values usual;
     int rows;
     int64_t last_id;
     int64_t values[BATCH_ROWS * BATCH_COLUMNS_MAX];
     struct batch_insert {
         sqlite3_stmt *statement;
         int64_t bound[BATCH_ROWS * BATCH_COLUMNS_MAX];
-    } inserts[2]; /* the second takes the dull columns once for all the rows */
+    } inserts[2]; /* the second has the usual values written into it */
 };
 
 /* Returns the id that the row will have. */

@@ -39,13 +39,13 @@ static void take_up_names(struct store *store) {
 }
 
 static void start_batch(struct store *store, enum op_kind kind, const char *table, int columns,
-                        unsigned dull) {
+                        struct usual_values usual) {
     char *sql = concat("SELECT coalesce(max(id), 0) FROM ", table, NULL);
     store->batches[kind] = (struct batch){
         .db = store->db,
         .table = table,
         .columns = columns,
-        .dull = dull,
+        .usual = usual,
         .last_id = db_value(store->db, sql, NULL),
     };
     free(sql);
@@ -61,10 +61,11 @@ void store_init(struct store *store, struct db *db, int64_t process, uint64_t ma
         .lanes = KEYMAP_OF(int64_t),
         .names = KEYMAP_OF(uint32_t),
     };
+    enum { STACK = 1 << 5, COLD = 1 << 8, RESULT = 1 << 9, WEIGHT = 1 << 10 };
     start_batch(store, OP_LAUNCH, "t_launch", 11,
-                1 << 5 | 7 << 8); /* stack, cold, result, weight */
-    start_batch(store, OP_COPY, "t_copy", 11, 0);
-    start_batch(store, OP_CALL, "t_call", 8, 0);
+                (struct usual_values){.nulls = STACK | WEIGHT, .zeros = COLD | RESULT});
+    start_batch(store, OP_COPY, "t_copy", 11, (struct usual_values){0});
+    start_batch(store, OP_CALL, "t_call", 8, (struct usual_values){0});
     kernels_init(&store->kernels, db, process, store->rows_until_ns != UNKNOWN);
     take_up_names(store);
 }
