@@ -1,9 +1,11 @@
-/* How the processors differ in what they do with a return address. */
+/* How the processors differ: in their first glibc, and in what they do with a return address. */
 #pragma once
 
 #include <stdint.h>
 
 #ifdef __aarch64__
+#define MACHINE_OLDEST_GLIBC "GLIBC_2.17"
+
 /* A call leaves it in a register, which the function saves wherever it likes in its own frame. */
 enum { MACHINE_PUSHES_RETURN_ADDRESS = 0 };
 
@@ -18,6 +20,8 @@ static inline uint64_t machine_plain_address(uint64_t address) {
     return link;
 }
 #else
+#define MACHINE_OLDEST_GLIBC "GLIBC_2.2.5"
+
 enum { MACHINE_PUSHES_RETURN_ADDRESS = 1, MACHINE_SUITS_LIBUNWIND = 1 };
 
 static inline uint64_t machine_plain_address(uint64_t address) {

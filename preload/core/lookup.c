@@ -10,12 +10,6 @@
 #include <errno.h>
 #include <link.h>
 
-#ifdef __aarch64__
-#define OLDEST_GLIBC "GLIBC_2.17"
-#else
-#define OLDEST_GLIBC "GLIBC_2.2.5"
-#endif
-
 typedef void *dlsym_function(void *library, const char *name);
 
 SET_AT_LOAD static dlsym_function *_Atomic system_dlsym;
@@ -23,7 +17,7 @@ SET_AT_LOAD static dlsym_function *_Atomic next_dlsym; /* a preloaded library's,
 
 RUN_AT_LOAD static dlsym_function *find_system_dlsym(void) {
     SET_AT_LOAD static char name[] = "dlsym";
-    SET_AT_LOAD static char version[] = OLDEST_GLIBC;
+    SET_AT_LOAD static char version[] = MACHINE_OLDEST_GLIBC;
     if (!system_dlsym) {
         dlsym_function *found = (dlsym_function *)dlvsym(RTLD_NEXT, name, version);
         next_dlsym = (dlsym_function *)found(RTLD_NEXT, name);

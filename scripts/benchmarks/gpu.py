@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 NSYS = ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "peer"]
 MODES = ("off", "sampled", "full")
 COPIES = 3  # of the watchers that differ by a few percent
-PEER, CUPTI, TORCH = "Nsight Systems", "CUPTI alone", "torch.profiler"
+PEER, CUPTI, CLOCK, TORCH = "Nsight Systems", "CUPTI alone", "clock alone", "torch.profiler"
 
 
 class Rounds:
@@ -35,11 +35,11 @@ class Rounds:
         return [each for each in self.rounds if key in each.get(name, {})]
 
     def ratio(
-        self, what: str, name: str, to: str, key: str, most: float, added: bool = False
+        self, what: str, name: str, to: str, key: str, most: float | None, added: bool = False
     ) -> None:
         """Of times in the same round, or of what each adds to the bare program's."""
         if name not in self.names or to not in self.names:
-            skipped(what, to)
+            skipped(what, name if to in self.names else to)
             return
         ratios = []
         for each in self.having(to, key):
@@ -71,6 +71,10 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     watchers = watchers_for(build)
     if (programs / "bare_cupti.so").exists():
         watchers[CUPTI] = Watcher(settings={"CUDA_INJECTION64_PATH": programs / "bare_cupti.so"})
+    if (programs / "bare_clock.so").exists():
+        watchers[CLOCK] = Watcher(
+            settings={"LD_PRELOAD": programs / "bare_clock.so"}, copies=COPIES
+        )
     command = [str(programs / "launch_turns")]
     loop = Rounds(watchers, command, rounds, 60)
     # A start gives one figure, and a noisy one, so those that are quick to start do so more often.
@@ -78,6 +82,7 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     loop.rounds += [play(quick, command, 0) for _ in range(rounds * 2)]
     loop.ratio("launch-bound loop, `off`, against bare", "off", "bare", "warm", 1.03)
     loop.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.05)
+    loop.ratio(f"the same, {CLOCK}", CLOCK, "bare", "warm", None)
     loop.ratio(f"what `full` adds, against {PEER}", "full", PEER, "warm", 0.8, added=True)
     loop.ratio(f"the same, against {CUPTI}", "full", CUPTI, "warm", 1.15, added=True)
     loop.ratio("start-up, `full`, against bare", "full", "bare", "start_up", 1.15)
@@ -158,7 +163,8 @@ def run(build: Path, programs: Path | None, rounds: int, parts: list[str]) -> No
         programs = build / "gpu"
         make = ["make", "-s", "-j8", "-C", str(ROOT / "tests/gpu"), f"OUT={programs}"]
         subprocess.run([*make, "required"], check=True)
-        subprocess.run([*make, str(programs / "bare_cupti.so")], check=False)
+        floors = [str(programs / name) for name in ("bare_cupti.so", "bare_clock.so")]
+        subprocess.run([*make, "-k", *floors], check=False)
     heading(f"on {gpu}")
     fewer = (rounds + 1) // 2
     loop = launch_rows(build, programs, rounds) if "launch" in parts else None

@@ -123,7 +123,7 @@ def long_run_rows(build: Path, trace: Path, rounds: int) -> None:
     }.items():
         times = [seconds(command, *arguments) for _ in range(rounds)]
         row(
-            f"{name} on 10 million launches, against a GROUP BY",
+            f"{name} on {10 - long['lost'] / MILLION:.3g} million launches, against a GROUP BY",
             [t / whole for t in times],
             0.2,
             note=f"{statistics.median(times) * 1000:.0f} ms",

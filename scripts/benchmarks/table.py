@@ -27,9 +27,14 @@ def heading(title: str) -> None:
     print(f"\n| {title} | measured | target | |\n|---|---|---|---|", flush=True)
 
 
-def row(what: str, values: Sequence[float], most: float, unit: str = "", note: str = "") -> None:
-    verdict = "met" if statistics.median(values) <= most else "missed"
+def row(
+    what: str, values: Sequence[float], most: float | None, unit: str = "", note: str = ""
+) -> None:
     measured = spread(values, unit) + (f"; {note}" if note else "")
+    if most is None:
+        print(f"| {what} | {measured} | | |", flush=True)
+        return
+    verdict = "met" if statistics.median(values) <= most else "missed"
     print(f"| {what} | {measured} | at most {most:g}{unit} | {verdict} |", flush=True)
 
 

@@ -20,7 +20,7 @@ required: $(addprefix $(OUT)/,transpose transpose_shared transpose_per_thread fi
 	first_launch_ptx graph threads always_busy driver_api launch_loop launch_turns not_cold \
 	twenty_kernels occupancies well_tuned patterns capturing lengths)
 optional: $(addprefix $(OUT)/,transpose_acc transpose_cuda12 transpose_cl cl_tour launch_loop_cl \
-	bare_cupti.so)
+	bare_cupti.so bare_clock.so)
 .PHONY: required optional
 
 $(OUT):
@@ -52,6 +52,9 @@ $(OUT)/bare_cupti.so: bare_cupti.c | $(OUT)
 	$(CC) -O2 -g -shared -fPIC -I$(TOOLKIT)/include -I$(TOOLKIT)/extras/CUPTI/include $< \
 		$(foreach lib,lib64 extras/CUPTI/lib64,-L$(TOOLKIT)/$(lib) -Wl,-rpath=$(TOOLKIT)/$(lib)) \
 		-lcupti -o $@
+
+$(OUT)/bare_clock.so: bare_clock.c | $(OUT)
+	$(CC) -O2 -g -shared -fPIC -D_GNU_SOURCE -I../.. -I$(TOOLKIT)/include $< -ldl -o $@
 
 $(OUT)/transpose_acc: transpose_acc.c | $(OUT)
 	$(ACC_CC) -O2 -g -fopenacc -foffload=nvptx-none -foffload-options=nvptx-none=-misa=sm_80 \
