@@ -110,7 +110,9 @@ def test_a_recovered_trace_is_the_one_that_its_collector_would_have_written(here
         "select direction, copies, bytes, gpu_ns from copy_totals",
         "select name, result from calls",
         "select image, bytes from modules",
-        "select cause, kernel, module from cold_costs where basis = 'measured'",
+        # A call is one of these two only if it was slow, which differs from run to run.
+        "select cause, kernel, module from cold_costs where basis = 'measured'"
+        " and cause not in ('memory_pool', 'driver_setup')",
         "select complete, gpu_timing, lost_records from processes",
     ):
         assert trace.tuples(sql) == expected.tuples(sql)
