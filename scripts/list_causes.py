@@ -22,17 +22,22 @@ STAND_INS = {
 }
 
 
-def row_of(entry: str) -> str:
+def cells_of(entry: str) -> list[str]:
     joined = re.sub(r'"\s+"', "", entry)
     fields = dict(re.findall(r'\.(\w+) = "([^"]*)"', joined))
     fix = re.sub(r"\[.*?\]", "", fields.get("fix", "")).format_map(STAND_INS)
     name = joined.split('"')[1]
-    return f"| `{name}` | {fields['what']} | {fields['seen_by']} | {fields['sureness']} | {fix} |\n"
+    return [f"`{name}`", fields["what"], fields["seen_by"], fields["sureness"], fix]
 
 
 def main() -> None:
     entries = (ROOT / "schema/causes.def").read_text().split("\nCAUSE(")[1:]
-    table = HEADING + "|---|---|---|---|---|\n" + "".join(map(row_of, entries))
+    table = HEADING + "|---|---|---|---|---|\n"
+    fix_above = ""
+    for *cells, fix in map(cells_of, entries):
+        shown = "As above." if fix and fix == fix_above else fix
+        table += f"| {' | '.join(cells)} | {shown} |\n"
+        fix_above = fix
     manual = ROOT / "docs/causes.md"
     old = manual.read_text()
     new = re.sub(r"^\| cause \|.*\n(\|.*\n)*", lambda _: table, old, count=1, flags=re.MULTILINE)

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("gpu_support", "start_support", "support")
+pytest.register_assert_rewrite(
+    "gpu_support", "stall_cases", "start_support", "support", "tune_support"
+)
 
 from support import ROOT, Workspace  # noqa: E402
 

@@ -9,10 +9,11 @@
 enum { KERNEL_NAME_BYTES = 60 };
 
 struct catalog catalog_open(struct db *db, int64_t process) {
-    return (struct catalog){db, process, KEYMAP_OF(char *)};
+    return (struct catalog){db, process, KEYMAP_OF(char *), KEYMAP_OF(const char *)};
 }
 
 void catalog_close(struct catalog *catalog) {
+    keymap_clear(&catalog->calls, NULL);
     keymap_clear(&catalog->stacks, NULL);
     keymap_clear(&catalog->locations, NULL);
     keymap_clear(&catalog->strings, keymap_free_interned);
@@ -38,8 +39,10 @@ bool catalog_fact_is(struct catalog *catalog, const char *key, const char *value
 }
 
 const char *name_of_call(struct catalog *catalog, int64_t name) {
-    const char *text = sql_name_by_id(catalog->db, name).name;
-    return text ? catalog_keep(catalog, text) : "the driver";
+    const char **text = keymap_get(&catalog->calls, &name, sizeof name, NULL);
+    if (!*text)
+        *text = catalog_keep(catalog, sql_name_by_id(catalog->db, name).name);
+    return *text ? *text : "the driver";
 }
 
 const char *name_of_kernel(struct catalog *catalog, int64_t kernel) {

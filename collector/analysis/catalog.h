@@ -8,6 +8,7 @@ struct catalog {
     struct db *db;
     int64_t process;
     struct keymap strings;
+    struct keymap calls;  /* their names, by id */
     struct keymap stacks; /* these two are stack_facts.c's */
     struct keymap locations;
 };

@@ -136,6 +136,9 @@ static void read_facts(struct catalog *catalog, int64_t stack, struct stack_fact
                 is_users || !spot->owner || starts_with(spot->where, spot->owner)
                     ? spot->where
                     : catalog_take(catalog, concat(spot->where, " of ", spot->owner, NULL));
+        if (spot->is_script && !facts->has_script && !is_users)
+            facts->library_line = spot->where;
+        facts->has_script |= spot->is_script;
         add_known(facts, spot);
         operation = spot->operation ? spot->operation : operation;
         if (!facts->site && frame.is_librarys == 1 && !is_standard_script(spot))

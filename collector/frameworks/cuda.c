@@ -23,4 +23,6 @@ const struct framework framework_cuda = {
     .compilers = PATTERNS("ptxas*", "nvcc", "cicc", "nvlink", "fatbinary", "cudafe++"),
     .caches = LIST_OF(struct cache, {"CUDA_CACHE_PATH", false, "NVIDIA", "~/.nv/ComputeCache",
                                      .off = SETTINGS({"CUDA_CACHE_DISABLE", PATTERNS("1")})}),
+    .keepings = LIST_OF(struct keeping, {"cuda", "what CUDA's driver compiled", "CUDA_CACHE_PATH",
+                                         .may_be_read_only = true}),
 };

@@ -16,4 +16,5 @@ const struct framework framework_cupy = {
                         "cupy.fft.config.get_plan_cache().set_size(-1), and keep the thread."}),
     .caches = LIST_OF(struct cache,
                       {CUPY_CACHE, .off = SETTINGS({"CUPY_CACHE_IN_MEMORY", PATTERNS("1")})}),
+    .keepings = LIST_OF(struct keeping, {"cupy", "CuPy's kernels", CUPY_CACHE}),
 };

@@ -35,8 +35,9 @@ struct remedy {
     const char *subject;
     const struct place *frames; /* one lies between the work and the user's code */
     const char *fix;
-    const char *cache; /* the variable of the cache that the fix relies on */
-    bool has_no_cure;  /* `fix` only says why, and a warm-up is all that is left */
+    const char *cache;     /* the variable of the cache that the fix relies on */
+    bool has_no_cure;      /* `fix` only says why, and a warm-up is all that is left */
+    bool needs_new_thread; /* for a stall: its pass had one, and nothing else new */
 };
 
 /* The same for a finding about the steady state. */
@@ -64,6 +65,34 @@ struct cache {
     const struct setting *off;   /* those that turn it off */
 };
 
+struct assignment {
+    const char *variable;
+    const char *value;
+};
+
+/* How a plan keeps a cache inside itself. Its name is a part of the plan's format. */
+struct keeping {
+    const char *name;
+    const char *holds;
+    const char *variable;
+    const struct assignment *with;
+    const char *const *yields_to; /* other variables with which a user has placed it */
+    bool is_bytecode;
+    bool is_off_by_default;
+    bool may_be_read_only; /* the others fail if they can't add to it */
+    const char *indexes;   /* a pattern for JSON files that name their neighbours by whole paths */
+};
+
+/* Settings that spare the start a cost by choosing other kernels. */
+struct shortcut {
+    const char *name;
+    const char *does;
+    enum cause cause;
+    const char *subject; /* a shell pattern */
+    const struct assignment *settings;
+    const char *kernel; /* a pattern for one that shows the cost, whatever cause that was given */
+};
+
 struct framework {
     const struct activity *activities;
     /* Frames that have another's compiler work for them, and decide where its result is kept. */
@@ -87,12 +116,15 @@ struct framework {
     const struct remedy *stall_remedies;
     const struct remedy *repeat_remedies;
     const struct cache *caches;
+    const struct keeping *keepings;
+    const struct shortcut *shortcuts;
     const char *const *downloads; /* folders among the user's caches that hold nothing compiled */
 };
 
 #define LIST_OF(type, ...) ((type const[]){__VA_ARGS__, {0}})
 #define PLACES(...) LIST_OF(struct place, __VA_ARGS__)
 #define SETTINGS(...) LIST_OF(struct setting, __VA_ARGS__)
+#define ASSIGNMENTS(...) LIST_OF(struct assignment, __VA_ARGS__)
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Advice that several frameworks share. */

@@ -34,4 +34,15 @@ const struct framework framework_jax = {
     .caches = LIST_OF(struct cache, {JAX_CACHE, .only_if_set = true,
                                      .off = SETTINGS({"JAX_ENABLE_COMPILATION_CACHE",
                                                       PATTERNS("0", "[FfNn]*", "[Oo][Ff][Ff]")})}),
+    /* By default JAX has XLA keep its tuning in that folder too, and then the folder's path is a
+     * part of every key. */
+    .keepings =
+        LIST_OF(struct keeping, {"xla", "what XLA compiled for JAX", JAX_CACHE,
+                                 ASSIGNMENTS({"JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0"},
+                                             {"JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none"}),
+                                 .is_off_by_default = true}),
+    .shortcuts =
+        LIST_OF(struct shortcut,
+                {"xla-untuned", "has XLA take its first choice of kernel, with no trials",
+                 CAUSE_AUTOTUNE, "XLA", ASSIGNMENTS({"XLA_FLAGS", "--xla_gpu_autotune_level=0"})}),
 };

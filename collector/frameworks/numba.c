@@ -15,10 +15,17 @@ const struct framework framework_numba = {
                           {"Numba", {.file = "*/numba/cuda/compiler.py"}}),
     .remedies = LIST_OF(struct remedy, {CAUSE_RUNTIME_COMPILE, "Numba",
                                         .fix = "Pass cache=True to the jit decorator" OR_WARM_UP}),
+    .stall_remedies =
+        LIST_OF(struct remedy, {CAUSE_RUNTIME_COMPILE, "Numba",
+                                .fix = "Numba compiles again for each function that is decorated, "
+                                       "and each new type of argument. Make the kernel once, "
+                                       "before the loop, and give it what varies as arguments."}),
     .warm_remedies =
         LIST_OF(struct warm_remedy,
                 {RULE_LOW_OCCUPANCY, NULL, PLACES({.file = "*/numba/cuda/dispatcher.py"}),
                  "If it waits on memory, let more warps run: pass max_registers to cuda.jit, or "
                  "use less shared memory for a block."}),
     .caches = LIST_OF(struct cache, {"NUMBA_CACHE_DIR"}),
+    .keepings = LIST_OF(struct keeping,
+                        {"numba", "what Numba compiled with cache=True", "NUMBA_CACHE_DIR"}),
 };

@@ -22,4 +22,7 @@ const struct framework framework_python = {
                 {CAUSE_HOST_WORK, "Python imports", NULL,
                  "Import those modules at the top of the program, or run one pass {early}."}),
     .downloads = PATTERNS("*/pip", "*/uv", "*/pypoetry"),
+    .keepings = LIST_OF(struct keeping,
+                        {"bytecode", "Python's bytecode", "PYTHONPYCACHEPREFIX",
+                         .is_bytecode = true, .is_off_by_default = true, .may_be_read_only = true}),
 };

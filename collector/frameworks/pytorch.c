@@ -16,6 +16,14 @@
     "Call torch.compile once, before the loop. If you do, set TORCH_LOGS=recompiles to see which " \
     "guard fails."
 #define TORCH_CUDA "*/libtorch_cuda*"
+#define IN_TORCH PLACES({.object = TORCH_CUDA}, {.file = "*/torch/nn/*"})
+#define ATTENTION "cuDNN attention"
+#define OTHER_ATTENTION                                                                            \
+    "Use attention that needs no plan: call torch.backends.cuda.enable_cudnn_sdp(False), and "     \
+    "leave CUDNN_ATTENTION out of any sdpa_kernel()."
+#define KEEP_THREADS                                                                               \
+    "PyTorch keeps cuDNN's plans for each thread. Run the model on threads that last, and warm "   \
+    "each of them up."
 #define JITERATOR "PyTorch's jiterator"
 
 const struct framework framework_pytorch = {
@@ -30,6 +38,7 @@ const struct framework framework_pytorch = {
                           {"Inductor", {.file = "*/torch/_inductor/async_compile.py"}},
                           {"Inductor", {.file = "*/torch/_inductor/codecache.py"}},
                           {"Inductor", {.file = "*/torch/_inductor/compile_fx.py"}},
+                          {ATTENTION, {"*run_cudnn_SDP_*", .object = TORCH_CUDA}},
                           {JITERATOR, {"*at::cuda::jit::jit_pwise_function*"}}),
     .tuners = LIST_OF(struct named_place, {"Inductor", {"*benchmark_all_configs", HEURISTICS}},
                       {"Inductor", {"*coordinate_descent_tuning", HEURISTICS}},
@@ -46,21 +55,28 @@ const struct framework framework_pytorch = {
     .pools = LIST_OF(struct named_place, {"DataLoader", {"*_get_iterator", DATA_LOADER}},
                      {"DataLoader", {"*_shutdown_workers", DATA_LOADER}}),
     .feeds = LIST_OF(struct named_place, {"DataLoader", {"*_get_data", DATA_LOADER}}),
-    .stall_remedies = LIST_OF(struct remedy,
-                              {CAUSE_WORKER_START, "DataLoader",
-                               .fix = "Give the DataLoader persistent_workers=True, "
-                                      "and keep that one loader for every epoch."},
-                              {CAUSE_RUNTIME_COMPILE, "Dynamo", .fix = WHY_RECOMPILED},
-                              {CAUSE_RUNTIME_COMPILE, "Inductor", .fix = WHY_RECOMPILED},
-                              {CAUSE_PLAN_BUILD, "cuDNN attention",
-                               .fix = "Use attention that needs no plan: call "
-                                      "torch.backends.cuda.enable_cudnn_sdp(False), and leave "
-                                      "CUDNN_ATTENTION out of any sdpa_kernel(). Or pad the inputs "
-                                      "to a few lengths, and run each in a warm-up."}),
+    .stall_remedies = LIST_OF(
+        struct remedy,
+        {CAUSE_WORKER_START, "DataLoader",
+         .fix = "Give the DataLoader persistent_workers=True, "
+                "and keep that one loader for every epoch."},
+        {CAUSE_RUNTIME_COMPILE, "Dynamo", .fix = WHY_RECOMPILED},
+        {CAUSE_RUNTIME_COMPILE, "Inductor", .fix = WHY_RECOMPILED},
+        {CAUSE_AUTOTUNE, "cuDNN", IN_TORCH, KEEP_THREADS, .needs_new_thread = true},
+        {CAUSE_PLAN_BUILD, "cuDNN*", IN_TORCH, KEEP_THREADS, .needs_new_thread = true},
+        {CAUSE_AUTOTUNE, "cuDNN", IN_TORCH,
+         "Set torch.backends.cudnn.benchmark = False, or run each shape in a warm-up."},
+        {CAUSE_PLAN_BUILD, ATTENTION,
+         .fix = OTHER_ATTENTION " Or pad the inputs "
+                                "to a few lengths, and run each in a warm-up."},
+        {CAUSE_HOST_WORK, NULL, PLACES({.file = "*/torch/serialization.py"}),
+         "If this is a checkpoint, copy the state into pinned tensors that you keep, and have "
+         "another thread call torch.save on those."}),
     .repeat_remedies =
         LIST_OF(struct remedy, {CAUSE_RUNTIME_COMPILE, "Dynamo", .fix = COMPILE_ONCE},
                 {CAUSE_RUNTIME_COMPILE, "Inductor", .fix = COMPILE_ONCE},
-                {CAUSE_ALLOCATOR_CHURN, NULL, PLACES({.object = "*/libc10_cuda*"}),
+                {CAUSE_ALLOCATOR_CHURN, NULL,
+                 PLACES({.object = "*/libc10_cuda*"}, {.file = "*/torch/cuda/memory.py"}),
                  "Don't call torch.cuda.empty_cache() in each pass. If nothing does, "
                  "PyTorch frees its cache for lack of memory, so use less."}),
     .libraries = PLACES({.object = "*/libtorch*"}, {.object = "*/libc10*"}, {.file = GENERATED},
@@ -75,6 +91,8 @@ const struct framework framework_pytorch = {
         {CAUSE_RUNTIME_COMPILE, "Dynamo",
          .fix = "Dynamo traces the function again in every process, whatever Inductor has cached.",
          .has_no_cure = true},
+        {CAUSE_RUNTIME_COMPILE, ATTENTION,
+         .fix = OTHER_ATTENTION " Results may round differently."},
         {CAUSE_RUNTIME_COMPILE, JITERATOR,
          .fix = "Keep PYTORCH_KERNEL_CACHE_PATH (by default ~/.cache/torch/kernels) between "
                 "runs" OR_WARM_UP,
@@ -101,4 +119,15 @@ const struct framework framework_pytorch = {
                       {"PYTORCH_KERNEL_CACHE_PATH",
                        .off = SETTINGS({"USE_PYTORCH_KERNEL_CACHE", PATTERNS("0")})}),
     .downloads = PATTERNS("*/torch/hub", "*/huggingface"),
+    .keepings =
+        LIST_OF(struct keeping,
+                {"inductor", "what torch.compile made", INDUCTOR_CACHE, .indexes = "__grp__*.json"},
+                {"jiterator", "the kernels of " JITERATOR, "PYTORCH_KERNEL_CACHE_PATH",
+                 .yields_to = PATTERNS("XDG_CACHE_HOME")}),
+    .shortcuts = LIST_OF(struct shortcut,
+                         {"attention", "has PyTorch prefer attention that needs no plan to cuDNN's",
+                          CAUSE_PLAN_BUILD, "cuDNN*",
+                          ASSIGNMENTS({"TORCH_CUDNN_SDPA_DEPRIORITIZED", "1"}), "cudnn*sdpa*"},
+                         {"tunableop", "has TunableOp tune no new shape", CAUSE_AUTOTUNE,
+                          "TunableOp", ASSIGNMENTS({"PYTORCH_TUNABLEOP_TUNING", "0"})}),
 };

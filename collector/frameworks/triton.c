@@ -19,6 +19,15 @@ const struct framework framework_triton = {
         {CAUSE_AUTOTUNE, "Triton",
          .fix = "Set TRITON_CACHE_AUTOTUNING=1 and keep " TRITON_CACHE
                 " between runs, or give the kernel one config."}),
+    .stall_remedies = LIST_OF(struct remedy,
+                              {CAUSE_RUNTIME_COMPILE, "Triton",
+                               .fix = "Triton compiles again for each value of a tl.constexpr, so "
+                                      "pass a value that varies as an ordinary argument, named in "
+                                      "do_not_specialize. Or add this case to the warm-up."},
+                              {CAUSE_AUTOTUNE, "Triton",
+                               .fix = "Triton tunes again for each value of the autotuner's key, "
+                                      "so keep a value that varies out of it, or round that to a "
+                                      "few. TRITON_PRINT_AUTOTUNING=1 shows each key."}),
     .warm_remedies = LIST_OF(struct warm_remedy,
                              {RULE_LOW_OCCUPANCY, NULL, PLACES({.file = "*/triton/runtime/jit.py"}),
                               "If it waits on memory, let more warps run: use smaller blocks, "
@@ -26,4 +35,11 @@ const struct framework framework_triton = {
     .caches = LIST_OF(struct cache,
                       {TRITON_CACHE, .off = SETTINGS({"TRITON_ALWAYS_COMPILE",
                                                       PATTERNS("1", "[TtYy]*", "[Oo][Nn]")})}),
+    .keepings =
+        LIST_OF(struct keeping, {"triton", "Triton's kernels", TRITON_CACHE,
+                                 .yields_to = PATTERNS("TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"),
+                                 .indexes = "__grp__*.json"}),
+    .shortcuts = LIST_OF(struct shortcut,
+                         {"triton-tuned", "has Triton reuse the configs that its tuner chose",
+                          CAUSE_AUTOTUNE, "Triton", ASSIGNMENTS({"TRITON_CACHE_AUTOTUNING", "1"})}),
 };

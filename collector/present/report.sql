@@ -48,16 +48,18 @@ SELECT * FROM repeated_work ORDER BY shareable DESC, ranks * min_ns DESC, cause,
 
 -- Starting the device before the loop is among the causes, and seldom anything to act on.
 --
--- One about later passes is felt if it is 10 ms or more. Passes that were late only for
--- plans have one finding between them.
+-- One about later passes is felt if it is 10 ms or more. Late passes are left out where a
+-- finding about their stalls has the same fix, and nine tenths of their cold work.
 CREATE TEMP VIEW IF NOT EXISTS r_shown_finding AS
 SELECT *, effect IS 'at_stake' AS is_warm, cost_ns >= 10000000
     AND (rule = 'late_cold_work' OR (effect IS 'at_stake' AND iteration NOT NULL)) AS is_felt
 FROM p_finding AS f
 WHERE process NOT IN r_helper
-    AND (rule != 'late_cold_work' OR cost_ns * 0.9 > (
-        SELECT total(duration_ns) FROM stalls
-        WHERE process = f.process AND iteration = f.iteration AND cause = 'plan_build'))
+    AND (rule != 'late_cold_work' OR NOT EXISTS (
+        SELECT 1 FROM p_finding AS s JOIN stalls AS t USING (process)
+        WHERE s.process = f.process AND s.effect = 'at_stake' AND s.advice = f.advice
+            AND t.iteration = f.iteration AND t.cause NOT IN ('host_work', 'cpu_wait', 'unexplained')
+        GROUP BY s.id HAVING total(duration_ns * (t.cause = s.rule)) >= total(duration_ns) * 0.9))
     AND (rule NOT IN ('driver_init', 'context_create') OR iteration NOT NULL OR effect = 'removes');
 
 -- The same finding in several processes is one row, which has the costliest of them. A first use or

@@ -12,16 +12,11 @@ WHERE process = :process AND NOT coalesce((
     ORDER BY c.start_ns DESC LIMIT 1), 0)
 ORDER BY start_ns;
 
--- The runtime reads a module's image just before it looks up the kernel that needs it, so a load
--- that names no kernel goes to the one that the thread's next phases in that module name.
--- @timed_phases(process) -> rows(kind text, tid, start_ns, end_ns, call, kernel, module, stack,
---     loaded_compiler, warm_ns, is_cubin, amount, extent, has_printf)
-SELECT p.kind, p.tid, p.start_ns, p.start_ns + p.duration_ns AS end_ns, p.call,
-    coalesce(p.kernel, CASE
-        WHEN lead(p.module) OVER next != p.module THEN NULL
-        WHEN lead(p.kernel) OVER next IS NOT NULL AND lead(p.module) OVER next = p.module
-            THEN lead(p.kernel) OVER next
-        WHEN lead(p.module, 2) OVER next = p.module THEN lead(p.kernel, 2) OVER next END) AS kernel,
+-- In no order.
+-- @timed_phases(process) -> rows(id, kind text, tid, start_ns, end_ns, lead_in_ns, call, kernel,
+--     module, stack, loaded_compiler, warm_ns, is_cubin, amount, extent, has_printf)
+SELECT p.rowid AS id, p.kind, p.tid, p.start_ns, p.start_ns + p.duration_ns AS end_ns, p.lead_in_ns,
+    p.call, p.kernel,
     p.module, p.stack, p.loaded_compiler,
     coalesce(k.warm_host_ns, CASE WHEN p.kind = 'first_replay' THEN (
         SELECT duration_ns FROM t_phase
@@ -30,9 +25,7 @@ SELECT p.kind, p.tid, p.start_ns, p.start_ns + p.duration_ns AS end_ns, p.call,
 FROM t_phase AS p
 LEFT JOIN t_kernel AS k ON k.id = p.kernel
 LEFT JOIN t_module AS m ON m.id = p.module
-WHERE p.process = :process
-WINDOW next AS (PARTITION BY p.tid ORDER BY p.start_ns)
-ORDER BY p.start_ns;
+WHERE p.process = :process;
 
 -- For a kernel that never ran warm: the median of the other kernels' warm launches. Where launches
 -- wait for their kernels, neither that nor `otherwise_ns` says anything.
@@ -43,22 +36,9 @@ SELECT coalesce((SELECT * FROM warm ORDER BY 1 LIMIT 1 OFFSET (SELECT count(*) /
 WHERE NOT EXISTS (SELECT 1 FROM t_fact
     WHERE process = :process AND key = 'CUDA_LAUNCH_BLOCKING' AND value NOT IN ('', '0'));
 
--- Inside one launch statement, none of the user's code runs between the runtime's driver calls.
--- @gaps_in_runtime(process) -> rows(tid, start_ns, gap_ns, call, kernel, module, stack)
-WITH in_launch AS (
-    SELECT DISTINCT stack FROM frames
-    WHERE stack IN (SELECT stack FROM t_phase WHERE process = :process)
-        AND role = 'runtime' AND (function = '__cudaGetKernel' OR function GLOB 'cudaLaunch*')
-)
-SELECT tid, start_ns + duration_ns AS start_ns, gap_ns, call, next_kernel AS kernel, module, stack
-FROM (
-    SELECT *, lead(lead_in_ns) OVER next AS gap_ns, lead(kernel) OVER next AS next_kernel,
-        lead(module) OVER next AS next_module, lead(stack) OVER next AS next_stack
-    FROM t_phase WHERE process = :process WINDOW next AS (PARTITION BY tid ORDER BY start_ns)
-) AS p
-WHERE gap_ns > 0 AND module = next_module AND coalesce(p.kernel = next_kernel, 1)
-    AND stack IN in_launch AND next_stack IN in_launch
-    AND call NOT IN (SELECT id FROM t_name WHERE name GLOB '*Launch*');
+-- @is_in_launch_statement(stack) -> value
+SELECT 1 FROM frames WHERE stack = :stack
+    AND (function = '__cudaGetKernel' OR function GLOB 'cudaLaunch*') AND role = 'runtime';
 
 -- @overhead_in_driver_ns(process, tid, from_ns, to_ns) -> value
 SELECT total(min(start_ns + duration_ns, :to_ns) - max(start_ns, :from_ns)) FROM t_overhead

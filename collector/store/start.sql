@@ -73,7 +73,25 @@ ORDER BY start_ns;
 SELECT start_ns, start_ns + duration_ns AS end_ns FROM t_cold_cost
 WHERE process = :process AND cause IN ('host_work', 'unexplained');
 
+-- @start_loop(process) -> one(passes, steady_from, steady_ns, between_ns)
+SELECT passes, steady_from, steady_ns, between_ns FROM t_loop
+WHERE process = :process AND steady_from NOT NULL AND steady_ns BETWEEN 0 AND 1e17
+    AND between_ns BETWEEN 0 AND 1e17;
+
+-- The first few times between two steady passes.
+-- @start_gaps(process, until_ns, most) -> rows(start_ns, end_ns)
+SELECT a.start_ns + a.duration_ns AS start_ns, b.start_ns AS end_ns
+FROM t_pass AS a JOIN t_pass AS b ON b.process = a.process AND b.iteration = a.iteration + 1
+WHERE a.process = :process AND a.steady AND b.steady AND b.start_ns <= :until_ns
+    AND a.start_ns + a.duration_ns BETWEEN -1e17 AND b.start_ns - 1
+ORDER BY a.iteration LIMIT :most;
+
+-- @start_add_between(process, cost_ns, evidence text, advice text, stack, iteration)
+INSERT INTO t_finding (process, rule, cost_ns, evidence, advice, effect, stack, iteration)
+VALUES (:process, 'between_passes', :cost_ns, :evidence, :advice, 'at_stake', :stack, :iteration);
+
 -- @start_forget() -> script
+DELETE FROM t_finding WHERE rule = 'between_passes';
 DELETE FROM t_start_fix;
 DELETE FROM t_start_part;
 DELETE FROM t_milestone;

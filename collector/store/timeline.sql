@@ -28,6 +28,9 @@ SELECT process, CASE WHEN NOT graph THEN tid END AS tid FROM t_lane WHERE id = :
 -- @kernel_of_shape(shape) -> value
 SELECT kernel FROM t_shape WHERE id = :shape;
 
+-- @kernels_launched(process) -> value
+SELECT CAST(min(total(launches), 1e15) AS INTEGER) FROM t_kernel WHERE process = :process;
+
 -- @overhead_of_process(process) -> rows(tid, start_ns, end_ns)
 SELECT tid, start_ns, start_ns + duration_ns AS end_ns FROM t_overhead
 WHERE process = :process ORDER BY start_ns;

@@ -1,5 +1,6 @@
 """The start's account follows what was waited for, and nothing else."""
 
+import lzma
 import re
 import shutil
 import signal
@@ -21,7 +22,7 @@ from start_support import (
     write,
 )
 
-from support import MS, Trace
+from support import MS, ROOT, Trace
 
 # Each `awaited` ends the wait in its own way, and `ignored` keeps a processor busy all along.
 CAST = """
@@ -275,3 +276,38 @@ def test_the_program_is_never_stopped_or_signalled(here):
         assert not signal.sigpending() and 'TracerPid:\\t0' in open('/proc/self/status').read()
         """
     assert spent_ms(record_script(here, source), "subject = 'spin'") > 0
+
+
+FRONT_END = """
+import multiprocessing
+def prepare():
+    {}
+ours, theirs = multiprocessing.Pipe()
+if os.fork() == 0:
+    while theirs.recv():
+        prepare(); theirs.send(1)
+    os._exit(0)
+start(); kernel = find(load(), "k")
+for _ in range(12):
+    ours.send(1); ours.recv(); launch(kernel); synchronise()
+ours.send(0); os.wait()
+"""
+
+
+@pytest.mark.parametrize(("gap", "is_work"), [("spin(0.08)", True), ("time.sleep(0.08)", False)])
+def test_another_process_at_work_between_passes_is_a_finding(here, gap, is_work):
+    trace = record_script(here, FRONT_END.format(gap))
+    found = trace.rows("select * from findings where rule = 'between_passes'")
+    assert len(found) == is_work
+    if is_work:
+        assert found[0].cost_ns / MS == pytest.approx(11 * 80, rel=0.3)
+        assert "computing in spin" in found[0].evidence
+
+
+def test_a_waker_that_was_looked_at_late_is_found(here):
+    """A stored run of "shared semaphore" with the stand-in, on a busy machine."""
+    path = here.folder / "t.sqlite"
+    path.write_bytes(lzma.decompress((ROOT / "tests/late_looks.sqlite.xz").read_bytes()))
+    here.accspy("analyse", path)
+    assert spent_ms(Trace(path), under("awaited")) >= FULL_MS
+    assert spent_ms(Trace(path), under("ignored")) == 0

@@ -1,89 +1,89 @@
-"""Public reports of slow steps, rebuilt, against the programs' own clocks.
+"""Public reports of slow steps, rebuilt, against the programs' own clocks."""
 
-Each program names its true cause at the top, and applies its fix when given the argument `fix`.
-"""
-
-import json
-import re
+import os
 import statistics
-from pathlib import Path
+import subprocess
 
 import pytest
+from stall_cases import (
+    REPEATS,
+    STALLS,
+    check_repeats,
+    check_stalls,
+    check_stalls_are_gone,
+    read_run,
+)
 
-from gpu_support import python_with
-from support import MS, Trace
-
-CASES = Path(__file__).parent / "programs/stalls"
-
-# The module that a program needs, its cause, and words of the advice.
-STALLS = {
-    "compile_inference_mode": ("triton", "runtime_compile", "TORCH_LOGS=recompiles"),
-    "dataloader_each_epoch": ("torch", "worker_start", "persistent_workers=True"),
-    "gc_full_collection": ("torch", "gc", "gc.freeze()"),
-    "sdpa_new_shape": ("torch", "plan_build", "enable_cudnn_sdp(False)"),
-}
-REPEATS = {
-    "empty_cache_each_step": ("torch", "allocator_churn", "empty_cache()"),
-    "fft_many_sizes": ("cupy", "plan_build", "get_plan_cache()"),
-}
+from gpu_support import SCRIPTS, python_with
+from support import MS
 
 
 @pytest.fixture(params=["perf", "no perf"])
 def run(request, here, build):
-    """Returns a case's trace, the times of its passes in ms, and its report on one line."""
     wrapper = [] if request.param == "perf" else [build / "tests/e2e/programs/noperf"]
 
     def run_case(name, module, *arguments):
         path = here.folder / f"{name}{len(arguments)}.sqlite"
-        command = *wrapper, *python_with(module, CASES / f"{name}.py"), *arguments
-        output = here.accspy("record", "-o", path, "--", *command).stdout
-        passes_ms = json.loads(re.search(r"passes_ms=(.*)", output)[1])
-        report = here.accspy("report", path).stdout
-        print(output, report)
-        trace = Trace(path)
-        assert trace.column("select passes from loops") == [len(passes_ms)]
-        return trace, passes_ms, " ".join(report.split())
+        command = *wrapper, here.command, "record", "-o", path, "--"
+        program = python_with(module, SCRIPTS / f"stalls/{name}.py")
+        output = here.run(*command, *program, *arguments).stdout
+        path.with_suffix(".txt").write_text(output)
+        return read_run(here, path, output)
 
     return run_case
 
 
-def first_about_later_passes(report):
-    found = re.search(r"Findings on later passes 1\. (.*?)(?: 2\. | Findings |$)", report)
-    return found[1] if found else ""
-
-
 @pytest.mark.parametrize("name", STALLS)
 def test_each_stall_has_its_excess_and_its_fix_works(run, name):
-    module, cause, advice = STALLS[name]
-    trace, passes_ms, report = run(name, module)
-    usual_ms = statistics.median(passes_ms)
-    slow = {n: ms - usual_ms for n, ms in enumerate(passes_ms, 1) if n > 1 and ms > usual_ms + 40}
-    found = dict(trace.tuples("select iteration, sum(duration_ns) / 1e6 from stalls group by 1"))
-    assert slow
-    assert {number: found.get(number) for number in slow} == pytest.approx(slow, rel=0.15)
-    assert cause in first_about_later_passes(report)
-    assert advice in first_about_later_passes(report)
-    assert advice not in run(name, module, "fix")[2]
+    module = STALLS[name][0]
+    check_stalls(name, run(name, module))
+    check_stalls_are_gone(name, run(name, module, "fix"))
 
 
 @pytest.mark.parametrize("name", REPEATS)
 def test_repeated_work_has_its_cost_and_its_fix_works(run, name):
-    module, cause, advice = REPEATS[name]
-    trace, passes_ms, report = run(name, module)
-    assert first_about_later_passes(report).startswith(cause)
-    assert advice in first_about_later_passes(report)
-    _, fixed_ms, fixed_report = run(name, module, "fix")
-    assert cause not in first_about_later_passes(fixed_report)
-    promised_ns = trace.value("select cost_ns from findings where rule = ?", cause)
-    assert promised_ns / MS == pytest.approx(sum(passes_ms[1:]) - sum(fixed_ms[1:]), rel=0.3)
+    module = REPEATS[name][0]
+    check_repeats(name, run(name, module), run(name, module, "fix"))
 
 
 def test_an_upload_from_a_mapped_file(run):
-    trace, passes_ms, report = run("mmap_weights", "safetensors")
-    excess_ms = passes_ms[0] - statistics.median(passes_ms)
-    found_ns = trace.value(
+    upload = run("mmap_weights", "safetensors")
+    excess_ms = upload.passes_ms[0] - statistics.median(upload.passes_ms)
+    found_ns = upload.trace.value(
         "select sum(wall_ns) from cold_costs"
         " where iteration = 1 and cause in ('file_read', 'first_touch')"
     )
     assert found_ns / MS == pytest.approx(excess_ms, rel=0.15)
-    assert "Write to" not in report
+    assert not upload.trace.rows("select * from findings where advice glob '*Write to*'")
+
+
+@pytest.fixture
+def busy_machine():
+    spinners = [
+        subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)
+    ]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+@pytest.mark.parametrize("is_busy", [False, True], ids=["quiet", "busy"])
+def test_a_loop_with_no_stall_gets_no_false_cause(here, run, request, is_busy):
+    if is_busy:
+        request.getfixturevalue("busy_machine")
+    for name in (
+        "cupy_zoom_sizes",
+        "empty_cache_each_step",
+        "fft_many_sizes",
+        "late_first_inverse",
+        "pinned_pool_fills",
+    ):
+        trace = run(name, (STALLS | REPEATS)[name][0], "fix").trace
+        assert set(trace.column("select cause from stalls")) <= {
+            "cpu_wait",
+            "device_work",
+            "unexplained",
+        }
+        assert not trace.rows("select * from findings where iteration > 1")
+        here.accspy("check", "--no-cold-after", "steady", trace.path)

@@ -99,4 +99,5 @@ def test_queries_name_only_causes_that_exist():
         for one, several in re.findall(tests, path.read_text()):
             named.update(re.findall(r"'(\w+)'", one + several))
     assert len(named) > 10
-    assert named - set(known) == {"possible_wait", "late_cold_work"}  # of ranks, and a finding's
+    # The first is of ranks, and the others are findings' rules.
+    assert named - set(known) == {"possible_wait", "late_cold_work", "between_passes"}

@@ -113,3 +113,8 @@ def test_random_loops_that_vary_have_the_right_number_of_passes(analyse):
 def test_a_pass_that_is_timed_between_two_waits_is_one(analyse, body):
     trace, _ = analyse(f".{body}." * 6)
     assert trace.column("select passes from loops") == [6]
+
+
+def test_a_timed_pass_that_sometimes_does_more_is_the_loop(analyse):
+    trace, _ = analyse("XY" + (".ABCD." * 9 + ".ABCDEF<.GH.") * 4)
+    assert trace.column("select passes from loops") == [40]

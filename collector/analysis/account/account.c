@@ -2,6 +2,7 @@
 
 #include "collector/analysis/rules/rules.h"
 #include "collector/base/memory.h"
+#include "schema/stalls.h"
 
 /* Code that steady passes run for even this small a share of the time is not run just once. */
 enum { USUAL_SHARE = 50, FEWEST_FAULTS_TOLD = 100 };
@@ -209,6 +210,16 @@ static void add_sample_evidence(struct analysis *analysis, struct cost *cost,
     cost->wording = "{doing}: {samples}[, {faults} page faults]";
 }
 
+/* Every pass runs in the library, so in a later one a look or two there may be a busy machine's
+ * doing, unless measured work is near. */
+static bool shows_first_use(struct analysis *analysis, const struct cost *cost) {
+    const struct loop *loop = &analysis->loop;
+    return !loop->count || cost->start_ns < loop->passes[0].span.end_ns ||
+           cost->duration_ns >= SMALLEST_STALL_NS ||
+           spans_within(&analysis->ledger.taken, cost->start_ns - SMALLEST_STALL_NS,
+                        cost->end_ns + SMALLEST_STALL_NS) > 0;
+}
+
 /* Neighbours that are the same work make one cost. */
 static void add_cost(struct analysis *analysis, struct path path, size_t first, size_t end) {
     const struct stretch *stretches = path.stretches;
@@ -226,6 +237,10 @@ static void add_cost(struct analysis *analysis, struct path path, size_t first, 
     if (sample_names_code(sample))
         add_sample_evidence(analysis, &cost, &stretches[largest], &stretches[first],
                             &stretches[end]);
+    if (cost.cause == CAUSE_LIBRARY_INIT && !shows_first_use(analysis, &cost)) {
+        cost.cause = CAUSE_HOST_WORK;
+        cost.subject = facts_of(analysis, cost.stack)->owner;
+    }
     if (cost.duration_ns >= SMALLEST_COST_NS)
         ledger_add(&analysis->ledger, cost);
 }

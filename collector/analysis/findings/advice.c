@@ -238,11 +238,12 @@ static void for_host_work(struct draft *draft) {
 /* Only a framework knows why it compiled again. */
 static void for_late_work(struct draft *draft) {
     const struct cost *largest = draft->finding->largest;
-    bool is_named = largest->cause == CAUSE_RUNTIME_COMPILE || largest->cause == CAUSE_PLAN_BUILD;
+    bool is_named = largest->cause == CAUSE_RUNTIME_COMPILE || largest->cause == CAUSE_PLAN_BUILD ||
+                    largest->cause == CAUSE_AUTOTUNE;
     draft->summary = is_named
                          ? "{when}, when the loop had been steady: {causes}[; most in {subject}]"
                          : "{when}, when the loop had been steady: {causes}";
-    draft->fix = fix_for_stall(draft->analysis->catalog, largest);
+    draft->fix = fix_for_stall(draft->analysis, largest, draft->finding->pass);
     if (!draft->fix)
         draft->fix =
             "Add this shape or code path to the warm-up, or pad inputs to shapes that it has. "

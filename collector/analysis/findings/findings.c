@@ -46,7 +46,7 @@ static struct finding classify(struct grouping *grouping, const struct cost *cos
     /* A library's tuner also builds and loads every candidate. */
     if (cause == CAUSE_AUTOTUNE || (facts->library && facts->tuner))
         return (struct finding){CAUSE_AUTOTUNE, facts->tuner};
-    if (facts->library &&
+    if (facts->library && !(cause == CAUSE_RUNTIME_COMPILE && facts->front_end) &&
         (is_load || has_subject || cause == CAUSE_LIBRARY_INIT || cause == CAUSE_PLAN_BUILD ||
          cause == CAUSE_LIBRARY_LOAD || cause == CAUSE_DRIVER_SETUP))
         return (struct finding){CAUSE_LIBRARY_INIT, facts->library->name};

@@ -236,11 +236,24 @@ struct candidate sequence_find_anchors(struct sequence *sequence) {
 static int by_count(const void *left, const void *right) {
     const struct key_use *a = left;
     const struct key_use *b = right;
-    if (a->count != b->count)
-        return a->count < b->count ? -1 : 1;
+    if (a->count + a->doubts != b->count + b->doubts)
+        return a->count + a->doubts < b->count + b->doubts ? -1 : 1;
     if (a->kind != b->kind)
         return a->kind < b->kind ? -1 : 1;
     return (a->first > b->first) - (a->first < b->first);
+}
+
+static void count_doubts(struct sequence *sequence, size_t from) {
+    const struct timeline *timeline = sequence->timeline;
+    sequence->stamp++;
+    for (size_t i = from; i < timeline->call_count; i++) {
+        const struct call *call = &timeline->calls[i];
+        sequence->stamp += call_is_work(call) && call->waits;
+        if (!call->is_trial || call->kind != IS_LAUNCH)
+            continue;
+        sequence->uses[call->key].doubts += sequence->in_lap[call->key] != sequence->stamp;
+        sequence->in_lap[call->key] = sequence->stamp;
+    }
 }
 
 struct sequence sequence_read(const struct timeline *timeline, size_t from) {
@@ -263,7 +276,7 @@ struct sequence sequence_read(const struct timeline *timeline, size_t from) {
             continue;
         size_t place = sequence.count++;
         sequence.places[place] = next;
-        next.launches_before += call->kind == IS_LAUNCH;
+        next.launches_before += timeline_weight(timeline, call->key);
         next.waits_before += call->waits;
         struct key_use *use = &sequence.uses[call->key];
         if (use->count)
@@ -276,6 +289,7 @@ struct sequence sequence_read(const struct timeline *timeline, size_t from) {
         for (size_t fold = sequence.places[0].folds_before;
              sequence.uses[key].count && fold < next.folds_before; fold++)
             sequence.uses[key].count += calls_in_fold(&sequence, fold, key);
+    count_doubts(&sequence, from);
     qsort(sequence.uses, timeline->key_count, sizeof *sequence.uses, by_count);
     for (size_t i = 0; i < timeline->key_count; i++)
         if (sequence.uses[i].count)

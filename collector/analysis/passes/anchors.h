@@ -12,6 +12,7 @@ struct key_use {
     size_t last;
     enum call_kind kind;
     uint32_t key;
+    int64_t doubts; /* runs of trials that have the key, any of which may hide a pass's own call */
 };
 
 /* The calls that are work. An index into it is a place. */

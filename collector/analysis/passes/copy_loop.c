@@ -1,7 +1,6 @@
 #include "collector/analysis/passes/copy_loop.h"
 
 #include "collector/base/memory.h"
-#include "common/hash.h"
 
 enum { FEWEST_PASSES = 3 };
 
@@ -28,7 +27,7 @@ static struct run longest_run(const struct timeline *timeline, size_t from, uint
         const struct call *call = &timeline->calls[i];
         if (call->kind == IS_COPY) {
             first = pass.copies++ ? first : i;
-            pass.signature += hash_number(hash_number(call->key) + (uint64_t)call->size);
+            pass.signature += call_signature(call);
         }
         if (call->key != wait || !pass.copies)
             continue;

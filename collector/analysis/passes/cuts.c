@@ -19,11 +19,15 @@ static struct cut cut_near(const struct sequence *sequence, struct occurrence an
                         anchor.place};
 }
 
-/* The most that a pass can have before its anchor: the first pass had to have it too. */
+/* The most that a pass can have before its anchor: the first pass had to have it too, though
+ * perhaps among a tuner's trials. */
 static size_t longest_lead(const struct sequence *sequence, const struct candidate *loop) {
     size_t *seen = xcalloc(sequence->timeline->key_count, sizeof *seen);
     for (size_t place = 0; place < loop->anchors[0].place; place++)
         seen[call_at(sequence, place)->key]++;
+    for (const struct call *call = sequence->timeline->calls;
+         call < call_at(sequence, loop->anchors[0].place); call++)
+        seen[call->key] += call->is_trial && !seen[call->key];
     size_t next = loop->anchors[loop->model + 1].place;
     size_t lead = 0;
     for (; next - lead - 1 > loop->anchors[loop->model].place; lead++) {
@@ -127,16 +131,38 @@ static struct cut *cut_after_waits(struct sequence *sequence, const struct candi
     return cuts;
 }
 
+/* The calls between an anchor and the wait before it, or the anchor before it. */
+static size_t since_wait(const struct sequence *sequence, const struct occurrence *anchor) {
+    size_t place = anchor->place;
+    while (place > anchor[-1].place + 1 && call_at(sequence, place - 1)->kind != IS_WAIT)
+        place--;
+    return anchor->place - place;
+}
+
+/* Other shapes may launch more or fewer kernels before the anchor than the first pass did. If the
+ * run's launches end at a wait, all that follows that wait in the model is the next pass's. */
+static bool begins_after_wait(const struct sequence *sequence, const struct candidate *loop,
+                              size_t lead) {
+    const struct occurrence *model = &loop->anchors[loop->model];
+    size_t last = loop->anchors[loop->count - 1].place;
+    size_t end = end_of_round(sequence, last);
+    size_t since = since_wait(sequence, model + 1);
+    return !timeline_is_cut_off(sequence->timeline) && since >= lead &&
+           end_of_round(sequence, model->place) == model[1].place - since &&
+           waits_in(sequence, last, end) && !launches_in(sequence, end, sequence->count);
+}
+
 static struct cut *cut_before_anchors(const struct sequence *sequence, const struct candidate *loop,
-                                      size_t lead, size_t *count) {
+                                      size_t lead, bool follows_wait, size_t *count) {
     const struct occurrence *anchors = loop->anchors;
     struct cut *cuts = NULL;
     *ARRAY_APPEND(cuts, *count) =
         (struct cut){find_beginning(sequence, loop, lead), anchors[0].number, true};
     for (size_t i = 1; i < loop->count; i++) {
         size_t room = anchors[i].place - anchors[i - 1].place - 1;
-        *ARRAY_APPEND(cuts, *count) =
-            cut_near(sequence, anchors[i], anchors[i].place - (lead < room ? lead : room), 0);
+        size_t own = follows_wait ? since_wait(sequence, &anchors[i]) : room;
+        size_t taken = own < room ? own : lead < room ? lead : room;
+        *ARRAY_APPEND(cuts, *count) = cut_near(sequence, anchors[i], anchors[i].place - taken, 0);
     }
     struct occurrence last = anchors[loop->count - 1];
     size_t end = loop->varies ? match_tail(sequence, loop).end
@@ -278,10 +304,13 @@ static struct loop cut_into_passes(struct sequence *sequence, const struct candi
     bool waits = call_at(sequence, found->anchors[0].place)->waits;
     bool is_sure = false;
     size_t lead = waits ? 0 : find_lead(sequence, found, &is_sure);
+    bool follows_wait =
+        !waits && !is_sure && !found->varies && begins_after_wait(sequence, found, lead);
+    lead = follows_wait ? since_wait(sequence, &found->anchors[found->model + 1]) : lead;
     struct cut *cuts = waits ? cut_after_waits(sequence, found, &count)
                        : found->varies && !is_sure
                            ? cut_between_rounds(sequence, found, &lead, &count)
-                           : cut_before_anchors(sequence, found, lead, &count);
+                           : cut_before_anchors(sequence, found, lead, follows_wait, &count);
     struct loop loop = {
         .total = cuts[count - 1].number - cuts[0].number,
         .launches = launches_in(sequence, cuts[0].place, cuts[count - 1].place),

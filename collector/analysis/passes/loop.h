@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/analysis/timeline/timeline.h"
+#include "common/hash.h"
 
 /* A finer loop is taken in place of the one around it, if it has this many times the passes. A pass
  * that launches this many different kernels is real work, even if it never waits. */
@@ -54,6 +55,19 @@ static inline int64_t pass_net_ns(const struct pass *pass) {
 /* For any but the first of loop.passes: whether the one before it there is the one before it. */
 static inline bool pass_follows(const struct pass *pass) {
     return pass->number == pass[-1].number + 1;
+}
+
+static inline uint64_t call_signature(const struct call *call) {
+    return hash_number(hash_number(call->key) + (uint64_t)call->size);
+}
+
+/* Equal for passes that are alike. The order of the calls doesn't count, as that of two threads
+ * varies. */
+static inline uint64_t pass_signature(const struct timeline *timeline, const struct pass *pass) {
+    uint64_t signature = 0;
+    for (size_t i = pass->first; i < pass->end; i++)
+        signature += call_is_work(&timeline->calls[i]) ? call_signature(&timeline->calls[i]) : 0;
+    return signature;
 }
 
 static inline const struct pass *loop_steady_pass(const struct loop *loop) {

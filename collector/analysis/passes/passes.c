@@ -1,6 +1,7 @@
 #include "collector/analysis/passes/passes.h"
 
 #include "collector/analysis/passes/main_loop.h"
+#include "collector/analysis/passes/mend.h"
 #include "collector/base/debug.h"
 #include "collector/base/memory.h"
 
@@ -12,7 +13,10 @@ static const struct call *first_with_statement(struct analysis *analysis, const 
             facts_of(analysis, analysis->timeline.calls[i].stack)->statement)
             return &analysis->timeline.calls[i];
     /* The launch that a tuner chose is warm, and has no stack. Its trials' have the statement. */
-    for (size_t i = pass->first; i-- > 0 && !call_is_work(&analysis->timeline.calls[i]);)
+    size_t work = pass->first;
+    while (work < pass->end && !call_is_work(&analysis->timeline.calls[work]))
+        work++;
+    for (size_t i = work; i-- > 0 && !call_is_work(&analysis->timeline.calls[i]);)
         if (analysis->timeline.calls[i].is_trial &&
             facts_of(analysis, analysis->timeline.calls[i].stack)->statement)
             return &analysis->timeline.calls[i];
@@ -176,6 +180,8 @@ void passes_find(struct analysis *analysis) {
               loop->range_name ? "ranges" : "launches");
     if (!loop->count)
         return;
+    if (!loop->range_name)
+        passes_mend(analysis);
     loop->first_is_warm_up = !loop->range_name && is_warm_up(analysis);
     for (size_t i = 0; i < loop->count; i++) {
         struct pass *pass = &loop->passes[i];

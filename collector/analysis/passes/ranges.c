@@ -66,9 +66,9 @@ static struct family *read_families(struct catalog *catalog, const struct timeli
         if (from && range.start_ns <= timeline->calls[from - 1].start_ns)
             continue;
         for (size_t i = 0; !families && i < timeline->call_count; i++)
-            before[i + 1] =
-                (struct counts){before[i].launches + (timeline->calls[i].kind == IS_LAUNCH),
-                                before[i].waits + timeline->calls[i].waits};
+            before[i + 1] = (struct counts){before[i].launches +
+                                                timeline_weight(timeline, timeline->calls[i].key),
+                                            before[i].waits + timeline->calls[i].waits};
         char *stem = stem_of(range.name);
         size_t *number = *count < FAMILIES_MAX ? keymap_get(&numbers, stem, strlen(stem), NULL)
                                                : keymap_find(&numbers, stem, strlen(stem));

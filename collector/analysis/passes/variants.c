@@ -4,7 +4,7 @@
 #include "collector/base/debug.h"
 #include "collector/base/memory.h"
 
-enum { CLOSE_LOOKS_MAX = 16, FEWEST_LAPS = 3, KNOWN_SHARE = 3 };
+enum { CLOSE_LOOKS_MAX = 16, FEWEST_LAPS = 3, KNOWN_SHARE = 3, OCCASIONAL_SHARE = 4 };
 
 /* Where a kernel is launched. A lap is marked if it has an anchor of the loop found so far. */
 enum { IN_MODEL = 1, IN_MARKED = 2, IN_UNMARKED = 4 };
@@ -68,7 +68,8 @@ static int64_t count_launches(const struct search *search, const struct occurren
     int64_t count = 0;
     for (size_t place = lap[0].place; place < lap[1].place; place++) {
         const struct call *call = call_at(search->sequence, place);
-        count += call->kind == IS_LAUNCH && (search->seen[call->key] & mask) == where;
+        if ((search->seen[call->key] & mask) == where)
+            count += timeline_weight(search->sequence->timeline, call->key);
     }
     return count;
 }
@@ -84,14 +85,28 @@ static struct keymap statements_of(const struct search *search, unsigned mask, u
     return statements;
 }
 
+/* Numba tags a kernel's name anew each time that it makes one of the same function. */
+static bool is_made_anew(const struct search *search, uint32_t key, const char *model) {
+    const char *name =
+        name_of_kernel(search->catalog, search->sequence->timeline->keys[key].kernel);
+    const char *tag = name && model ? strstr(model, "[abi:") : NULL;
+    return tag && strncmp(name, model, (size_t)(tag - model) + 1) == 0;
+}
+
 /* A kernel from one of the model's statements counts as the model's. One that runs only once does
- * not, as a warm-up may go through a list of them. */
+ * not, as a warm-up may go through a list of them, unless it is the model's made anew. */
 static void note_variants(struct search *search) {
+    const struct timeline *timeline = search->sequence->timeline;
     struct keymap statements = statements_of(search, IN_MODEL, IN_MODEL);
-    for (uint32_t key = 0; key < search->sequence->timeline->key_count; key++) {
+    const char *single = NULL;
+    for (uint32_t key = 0; key < timeline->key_count && !single; key++)
+        if (search->seen[key] & IN_MODEL && search->sequence->use_of[key]->count == 1)
+            single = name_of_kernel(search->catalog, timeline->keys[key].kernel);
+    for (uint32_t key = 0; key < timeline->key_count; key++) {
         const struct key_use *use = search->sequence->use_of[key];
-        const char *statement =
-            use && use->kind == IS_LAUNCH && use->count > 1 ? statement_of(search, key) : NULL;
+        bool counts = use && use->kind == IS_LAUNCH &&
+                      (use->count > 1 || (single && is_made_anew(search, key, single)));
+        const char *statement = counts ? statement_of(search, key) : NULL;
         if (statement && keymap_find(&statements, &statement, sizeof statement))
             search->seen[key] |= IN_MODEL;
     }
@@ -182,12 +197,19 @@ static bool are_other_statements(const struct search *search, unsigned mask) {
     return is_known && !is_shared;
 }
 
+/* A lap's copies and waits. */
+static size_t count_others(const struct sequence *sequence, const struct occurrence *lap) {
+    size_t count = 0;
+    for (size_t place = lap[0].place; place < lap[1].place; place++)
+        count += call_at(sequence, place)->kind != IS_LAUNCH;
+    return count;
+}
+
 /* Laps that come strictly in turn may as well be the stages of one pass. They are taken for passes
  * only if they are real work, with the same copies, and a kernel in place of nearly each. */
 static bool are_one_for_one(const struct sequence *sequence, const struct candidate *loop) {
-    const struct occurrence *model = &loop->anchors[loop->model];
     int64_t usual = launches_of_model(sequence, loop);
-    int64_t others = (int64_t)(model[1].place - model[0].place) - usual;
+    size_t others = count_others(sequence, &loop->anchors[loop->model]);
     size_t even = 0;
     size_t matching = 0;
     for (const struct occurrence *lap = loop->anchors; lap + 1 < loop->anchors + loop->count;
@@ -196,8 +218,7 @@ static bool are_one_for_one(const struct sequence *sequence, const struct candid
             continue;
         int64_t launches = launches_in(sequence, lap[0].place, lap[1].place);
         even++;
-        matching += llabs(launches - usual) * 8 <= usual &&
-                    (int64_t)(lap[1].place - lap[0].place) - launches == others;
+        matching += llabs(launches - usual) * 8 <= usual && count_others(sequence, lap) == others;
     }
     return loop->is_kernel && usual >= RICH_KERNELS && (even - matching) * MUCH_FINER <= even;
 }
@@ -226,6 +247,44 @@ static bool has_variants(struct search *search, const struct candidate *fine, co
            !are_other_statements(search, has_own ? both : IN_UNMARKED);
 }
 
+/* How far from its end a lap first waits twice in a row, as a program does that times each pass. Or
+ * 0. */
+static size_t find_paired_waits(const struct sequence *sequence, const struct occurrence *lap) {
+    for (size_t place = lap[0].place + 1; place + 1 < lap[1].place; place++)
+        if (call_at(sequence, place)->kind == IS_WAIT &&
+            call_at(sequence, place + 1)->key == call_at(sequence, place)->key)
+            return lap[1].place - place;
+    return 0;
+}
+
+/* Whether a lap is the model's calls, with any others before the paired waits. */
+static bool adds_within(const struct sequence *sequence, const struct occurrence *model,
+                        const struct occurrence *lap) {
+    size_t place = model[1].place;
+    for (size_t own = lap[1].place; own > lap[0].place && place > model[0].place; own--)
+        place -= call_at(sequence, own - 1)->key == call_at(sequence, place - 1)->key;
+    return place == model[0].place &&
+           find_paired_waits(sequence, lap) == find_paired_waits(sequence, model);
+}
+
+/* An outer loop does its own work between two passes of the inner one. Work that lies within a
+ * timed pass is that pass's, as when every tenth step also updates something. */
+static bool adds_to_timed_passes(const struct sequence *sequence, const struct candidate *fine,
+                                 const bool *is_marked) {
+    const struct occurrence *model = &fine->anchors[fine->model];
+    bool is_timed = fine->is_kernel && find_paired_waits(sequence, model);
+    size_t marked = 0;
+    for (size_t i = 0; is_timed && i + 1 < fine->count; i++) {
+        const struct occurrence *lap = &fine->anchors[i];
+        if (!is_marked[i] || !is_kept(sequence, lap))
+            continue;
+        if (!adds_within(sequence, model, lap))
+            return false;
+        marked++;
+    }
+    return marked && marked * OCCASIONAL_SHARE <= fine->count;
+}
+
 /* `looks` counts the candidates whose launches had to be read. */
 static bool is_better(struct search *search, struct candidate *fine, const struct candidate *found,
                       size_t *looks) {
@@ -233,6 +292,13 @@ static bool is_better(struct search *search, struct candidate *fine, const struc
     bool *is_marked = xcalloc(fine->count, sizeof *is_marked);
     struct division division = divide(sequence, found, fine, is_marked);
     bool waits = waits_of_model(sequence, fine) > 0;
+    if (division.laps && adds_to_timed_passes(sequence, fine, is_marked)) {
+        free(is_marked);
+        bool is_loop = trim(search, fine) && fine->passes > found->passes;
+        *looks =
+            is_loop ? CLOSE_LOOKS_MAX : *looks + 1; /* nothing finer than a timed pass is one */
+        return is_loop;
+    }
     bool may_be = division.laps ? division.plain * 2 > division.laps &&
                                       (waits || division.single * 2 >= division.laps)
                                 : waits;

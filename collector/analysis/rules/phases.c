@@ -3,6 +3,7 @@
  * has the phase's cause. */
 #include "collector/analysis/rules/rules.h"
 
+#include "collector/analysis/rules/phase_list.h"
 #include "collector/base/memory.h"
 #include "collector/store/rules.sql.h"
 #include "schema/kinds.h"
@@ -205,7 +206,9 @@ void rule_phases(struct analysis *analysis) {
         *ARRAY_APPEND(reading.jits, reading.jit_count) = jit;
     }
     int64_t typical_ns = sql_typical_warm_launch_ns(db, process, SLOWEST_WARM_LAUNCH_NS);
-    FOR_EACH_ROW(phase, sql_timed_phases(db, process)) {
+    struct phase_list list = phase_list_load(analysis->catalog);
+    for (size_t i = 0; i < list.count; i++) {
+        struct timed_phases_row phase = list.phases[i];
         uint32_t kind = kind_named(phase.kind, phase_kind_name, PHASE_KIND_END);
         spans_add(&analysis->ledger.taken, phase.start_ns, phase.end_ns);
         if (phase.warm_ns == UNKNOWN && kind != PHASE_FIRST_REPLAY)
@@ -213,7 +216,8 @@ void rule_phases(struct analysis *analysis) {
         if (kind < PHASE_KIND_END && phases[kind].cause)
             add_phase(&reading, phase.loaded_compiler == 1 ? &inferred_jit : &phases[kind], &phase);
     }
-    FOR_EACH_ROW(gap, sql_gaps_in_runtime(db, process)) {
+    for (size_t i = 0; i < list.gap_count; i++) {
+        struct runtime_gap gap = list.gaps[i];
         struct cost cost = cost_of(CAUSE_NONE, gap.tid, 0, 0);
         cost.call = gap.call;
         cost.kernel = gap.kernel;
@@ -228,5 +232,6 @@ void rule_phases(struct analysis *analysis) {
             add_part(&reading, jit->meaning, jit->cost,
                      (struct span){jit->cost.start_ns, jit->cost.end_ns}, NULL);
     }
+    phase_list_free(&list);
     free(reading.jits);
 }

@@ -5,13 +5,15 @@
 bool name_plan(struct analysis *analysis, struct cost *cost) {
     const struct stack_facts *facts = facts_of(analysis, cost->stack);
     enum cause cause = cost->cause;
-    if (!facts->planner || facts->tuner || cause_is_start_up(cause) ||
-        cause == CAUSE_LIBRARY_LOAD || cause == CAUSE_AUTOTUNE || cause == CAUSE_BLOCKED_BY_KERNEL)
+    if (!(facts->tuner ? facts->library != NULL : facts->planner != NULL) ||
+        cause_is_start_up(cause) || cause == CAUSE_LIBRARY_LOAD || cause == CAUSE_AUTOTUNE ||
+        cause == CAUSE_BLOCKED_BY_KERNEL)
         return false;
-    cost->cause = CAUSE_PLAN_BUILD;
-    cost->scope = causes[CAUSE_PLAN_BUILD].scope;
-    cost->subject = facts->planner;
-    cost->wording = cost->remark = NULL;
+    cost->cause = facts->tuner ? CAUSE_AUTOTUNE : CAUSE_PLAN_BUILD;
+    cost->scope = causes[cost->cause].scope;
+    cost->subject = facts->tuner ? facts->tuner : facts->planner;
+    cost->wording = facts->tuner ? "{subject} was building candidates, to time them" : NULL;
+    cost->remark = NULL;
     cost->reads_image = false;
     return true;
 }

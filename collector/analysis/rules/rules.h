@@ -40,12 +40,14 @@ const char *compiler_on_stack(struct analysis *analysis, int64_t stack, const ch
 /* work_on_stack for a stretch between calls, which may turn out to be another thread's. */
 struct work work_of_stretch(struct analysis *analysis, struct stretch *stretch);
 
-/* Gives a cost the cause plan_build, if its stack shows that. The rule does so after pass 1. */
+/* Gives a cost the cause plan_build if its stack shows that, or autotune if the plan is a tuner's
+ * candidate. The rule does so after pass 1. */
 bool name_plan(struct analysis *analysis, struct cost *cost);
 void rule_plans(struct analysis *analysis);
 
 /* Autotuning. Trials are marked by a tuner's frames, and among a run of calls that steady passes
  * lack, by the program's timing them. */
+struct spans trials_find_spans(struct analysis *analysis);
 void trials_mark_named(struct analysis *analysis);
 void trials_mark_timed(struct analysis *analysis, size_t first, size_t end);
 void rule_autotune(struct analysis *analysis);

@@ -1,30 +1,26 @@
-/* Autotuning: which calls are trials, and what they cost. */
+/* Which calls are a tuner's trials. Few calls have a stack, and a sample stands for many calls. So
+ * those only say roughly when a tuner ran, and the rest follows from how one works: it launches
+ * candidates, waits, and reads timers. A round is a thread's calls up to and with its next waits
+ * and the timers that follow them. */
 #include "collector/analysis/rules/rules.h"
 
 #include "collector/base/memory.h"
-#include "collector/base/sorted.h"
 
-/* A thread that tunes while another runs the loop goes on tuning until a stack says otherwise. */
-static void mark_tuning_threads(struct analysis *analysis) {
-    int64_t loop_tid = UNKNOWN;
-    for (size_t i = analysis->timeline.call_count; i-- > 0 && loop_tid == UNKNOWN;)
-        if (analysis->timeline.calls[i].kind == IS_LAUNCH)
-            loop_tid = analysis->timeline.calls[i].tid;
-    struct keymap threads = KEYMAP_OF(bool);
-    for (size_t i = 0; i < analysis->timeline.call_count; i++) {
-        struct call *call = &analysis->timeline.calls[i];
-        if (call->tid == loop_tid)
-            continue;
-        bool *is_tuning = keymap_get(&threads, &call->tid, sizeof call->tid, NULL);
-        *is_tuning = call->stack != UNKNOWN ? call->is_trial : *is_tuning;
-        call->is_trial |= *is_tuning;
-    }
-    keymap_clear(&threads, NULL);
-}
+enum { TIMERS_OF_A_BENCH = 4 };
+
+#define NEAR_NS (200 * MS_NS)
+
+struct marking {
+    struct analysis *analysis;
+    struct call *calls;
+    size_t count;
+    struct spans *tuning;
+    bool *is_tried; /* by key: a tuner's stack or timers show it */
+};
 
 /* A tuner's trials are a loop too, and must not pass for the program's. Only some calls have
  * stacks, so those between two that were tuning are taken to be. */
-static struct spans find_tuning(struct analysis *analysis) {
+struct spans trials_find_spans(struct analysis *analysis) {
     struct spans tuning = {0};
     const struct sample *last = NULL;
     for (size_t i = 0; i < analysis->timeline.samples.count; i++) {
@@ -52,22 +48,153 @@ static struct spans find_tuning(struct analysis *analysis) {
     return tuning;
 }
 
+static bool has_tuner(struct marking *marking, const struct call *call) {
+    return facts_of(marking->analysis, call->stack)->tuner != NULL;
+}
+
+/* A stack with none of the user's frames may have been cut short before the tuner's. */
+static bool is_the_programs(struct marking *marking, const struct call *call) {
+    const struct stack_facts *facts = facts_of(marking->analysis, call->stack);
+    return !facts->tuner && facts->statement;
+}
+
+/* A tuner may have threads of its own, for which the loop's thread waits. Between two launches of
+ * that, a thread that is once seen to tune does so throughout. */
+static void mark_tuning_threads(struct marking *marking) {
+    struct call *calls = marking->calls;
+    int64_t loop_tid = UNKNOWN;
+    for (size_t i = marking->count; i-- > 0 && loop_tid == UNKNOWN;)
+        if (calls[i].kind == IS_LAUNCH)
+            loop_tid = calls[i].tid;
+    for (size_t first = 0, end; first < marking->count; first = end + 1) {
+        struct keymap tuners = KEYMAP_OF(bool);
+        for (end = first;
+             end < marking->count && (calls[end].tid != loop_tid || calls[end].kind != IS_LAUNCH);
+             end++)
+            if (calls[end].tid != loop_tid && calls[end].is_trial &&
+                !facts_of(marking->analysis, calls[end].stack)->has_script &&
+                has_tuner(marking, &calls[end]))
+                keymap_get(&tuners, &calls[end].tid, sizeof calls[end].tid, NULL);
+        for (struct call *call = &calls[first]; keymap_count(&tuners) && call < &calls[end]; call++)
+            call->is_trial |= keymap_find(&tuners, &call->tid, sizeof call->tid) &&
+                              !is_the_programs(marking, call);
+        keymap_clear(&tuners, NULL);
+    }
+}
+
+struct round {
+    struct call *first;
+    struct call *end;
+    size_t timers;
+    const struct call *last_launch;
+    uint64_t signature;
+    bool has_tuner;
+    bool waits;
+};
+
+static struct round read_round(struct marking *marking, struct call *first) {
+    struct round round = {first, first};
+    for (; round.end < marking->calls + marking->count && round.end->tid == first->tid;
+         round.end++) {
+        struct call *call = round.end;
+        if (round.waits && call->kind != IS_TIMER && (call->kind != IS_WAIT || round.timers))
+            break;
+        round.waits |= call->kind == IS_WAIT;
+        round.timers += call->kind == IS_TIMER;
+        round.last_launch = call->kind == IS_LAUNCH ? call : round.last_launch;
+        round.signature += call->kind == IS_LAUNCH ? call_signature(call) : 0;
+        round.has_tuner |= call->kind <= IS_WAIT && has_tuner(marking, call);
+    }
+    return round;
+}
+
+static void note_tried(struct marking *marking, struct round round) {
+    for (const struct call *call = round.first; call < round.end; call++)
+        marking->is_tried[call->key] |=
+            has_tuner(marking, call) ||
+            (call->is_trial && round.timers >= (call == round.last_launch ? 1 : TIMERS_OF_A_BENCH));
+}
+
+/* Timed trials go on to the end of their round, though no sample may show that. */
+static void mark_to_timers(struct marking *marking, struct round round) {
+    bool has_begun = false;
+    for (struct call *call = round.first; round.timers && call < round.end; call++) {
+        if (is_the_programs(marking, call) ||
+            (call->kind < IS_WAIT && !marking->is_tried[call->key]))
+            has_begun = false;
+        else
+            has_begun = call->is_trial |= has_begun;
+    }
+}
+
+/* The program's own work may lie between two trials: all that was never tried, and rounds that are
+ * neither timed nor the warm-up for one that is. */
+static void unmark_programs(struct marking *marking, struct round round, struct round next) {
+    bool is_untimed = round.waits && !round.timers && !round.has_tuner && !next.timers;
+    bool follows_work = false;
+    for (struct call *call = round.first; call < round.end; call++) {
+        if (call->kind > IS_WAIT || has_tuner(marking, call))
+            continue;
+        if (is_untimed || (call->kind == IS_WAIT ? follows_work : !marking->is_tried[call->key]))
+            call->is_trial = false;
+        follows_work = !call->is_trial && !round.timers;
+    }
+}
+
+/* Where a round's last run of tried calls begins. */
+static struct call *find_tried(struct marking *marking, struct round round) {
+    struct call *first = round.end;
+    while (first > round.first && !is_the_programs(marking, first - 1) &&
+           (first[-1].kind >= IS_WAIT || marking->is_tried[first[-1].key]))
+        first--;
+    return first;
+}
+
+/* A native tuner is in no sample without perf events, and candidates that were loaded before get no
+ * stack. But it times one after another, perhaps each after a warm-up, where a loop would time the
+ * same again. */
+static void mark_candidates(struct marking *marking, struct round round, struct round next) {
+    struct span near = {round.first->start_ns - NEAR_NS, round.first->start_ns + NEAR_NS};
+    bool is_same = round.signature == next.signature;
+    if (!next.timers || !round.last_launch || !next.last_launch || is_same == (round.timers > 0) ||
+        find_tried(marking, next) != next.first ||
+        !spans_within(marking->tuning, near.start_ns, near.end_ns))
+        return;
+    for (struct call *call = find_tried(marking, round); call < next.end; call++)
+        call->is_trial = true;
+}
+
+static void follow_timers(struct marking *marking) {
+    struct call *end = marking->calls + marking->count;
+    for (struct round round = {.end = marking->calls}; round.end < end;)
+        note_tried(marking, round = read_round(marking, round.end));
+    for (struct round round = read_round(marking, marking->calls), next; round.first < end;
+         round = next) {
+        next = read_round(marking, round.end);
+        unmark_programs(marking, round, next);
+        mark_candidates(marking, round, next);
+        mark_to_timers(marking, round);
+    }
+}
+
 void trials_mark_named(struct analysis *analysis) {
-    struct spans tuning = find_tuning(analysis);
-    for (size_t i = 0; tuning.count && i < analysis->timeline.call_count; i++) {
-        struct call *call = &analysis->timeline.calls[i];
+    struct timeline *timeline = &analysis->timeline;
+    struct spans tuning = trials_find_spans(analysis);
+    if (!tuning.count)
+        return;
+    struct marking marking = {analysis, timeline->calls, timeline->call_count, &tuning,
+                              xcalloc(timeline->key_count + 1, sizeof(bool))};
+    for (struct call *call = marking.calls; call < marking.calls + marking.count; call++)
         call->is_trial = call->stack != UNKNOWN
-                             ? facts_of(analysis, call->stack)->tuner != NULL
+                             ? has_tuner(&marking, call)
                              : spans_within(&tuning, call->start_ns, call->end_ns + 1) > 0;
-    }
+    follow_timers(&marking);
+    mark_tuning_threads(&marking);
+    for (struct fold *fold = timeline->folds; fold < timeline->folds + timeline->fold_count; fold++)
+        fold->is_trial = fold->at > 0 && fold->at < marking.count &&
+                         marking.calls[fold->at - 1].is_trial && marking.calls[fold->at].is_trial;
+    free(marking.is_tried);
     spans_free(&tuning);
-    mark_tuning_threads(analysis);
-    for (size_t i = 0; i < analysis->timeline.fold_count; i++) {
-        struct fold *fold = &analysis->timeline.folds[i];
-        fold->is_trial = fold->at > 0 && fold->at < analysis->timeline.call_count &&
-                         analysis->timeline.calls[fold->at - 1].is_trial &&
-                         analysis->timeline.calls[fold->at].is_trial;
-    }
 }
 
 /* Launches that steady passes don't make are trials if the program timed them, and more than one
@@ -97,93 +224,4 @@ void trials_mark_timed(struct analysis *analysis, size_t first, size_t end) {
             has_winner |= analysis->timeline.calls[j].key == analysis->timeline.calls[i].key;
     for (size_t i = first_launch; has_winner && i <= last_timer; i++)
         analysis->timeline.calls[i].is_trial = true;
-}
-
-/* The moments at which a tuner was seen, in order, and the spans that they stand for. */
-struct sightings {
-    struct sighting {
-        int64_t ns;
-        int64_t stack;
-    } * items;
-    size_t count;
-    struct spans tuning;
-};
-
-static void add_sighting(struct analysis *analysis, struct sightings *seen, int64_t ns,
-                         int64_t stack) {
-    if (stack != UNKNOWN && facts_of(analysis, stack)->tuner)
-        *ARRAY_APPEND(seen->items, seen->count) = (struct sighting){ns, stack};
-}
-
-static struct sightings find_sightings(struct analysis *analysis) {
-    const struct timeline *timeline = &analysis->timeline;
-    struct sightings seen = {.tuning = find_tuning(analysis)};
-    for (size_t i = 0; i < timeline->samples.count; i++)
-        add_sighting(analysis, &seen, timeline->samples.items[i].start_ns,
-                     timeline->samples.items[i].stack);
-    for (size_t i = 0; i < timeline->call_count; i++)
-        add_sighting(analysis, &seen, timeline->calls[i].start_ns, timeline->calls[i].stack);
-    if (seen.count)
-        qsort(seen.items, seen.count, sizeof *seen.items, sorted_by_first_value);
-    return seen;
-}
-
-/* Most trials have no stack of their own, and belong to the tuner that was seen last. */
-static int64_t stack_of_tuner(struct sightings *seen, struct span run) {
-    size_t after = SORTED_FIND(seen->items, seen->count, ns, run.end_ns + 1);
-    return after && spans_within(&seen->tuning, run.start_ns, run.end_ns + 1) > 0
-               ? seen->items[after - 1].stack
-               : UNKNOWN;
-}
-
-/* All of a run of trials is autotuning, except for what was measured as something else. */
-static void add_trials(struct analysis *analysis, struct sightings *seen, const struct call *first,
-                       const struct call *end) {
-    int64_t launches = 0;
-    int64_t stack = UNKNOWN;
-    int64_t kernel = UNKNOWN;
-    for (const struct call *call = first; call < end; call++) {
-        launches += call->kind == IS_LAUNCH;
-        kernel = call->kernel != UNKNOWN ? call->kernel : kernel;
-        stack = stack == UNKNOWN ? call->stack : stack;
-    }
-    const struct timeline *timeline = &analysis->timeline;
-    for (size_t i = timeline_folds_before(timeline, (size_t)(first - timeline->calls));
-         i < timeline->fold_count && &timeline->calls[timeline->folds[i].at] < end; i++)
-        launches += timeline->folds[i].launches;
-    struct span rest = {first->start_ns, end[-1].end_ns};
-    stack = stack == UNKNOWN ? stack_of_tuner(seen, rest) : stack;
-    for (struct span part; launches && spans_next_gap(&analysis->ledger.taken, &rest, &part);) {
-        struct cost cost = cost_of(CAUSE_AUTOTUNE, first->tid, part.start_ns, part.end_ns);
-        cost.duration_ns -= spans_within(&analysis->timeline.overhead, part.start_ns, part.end_ns);
-        cost.is_inferred = true;
-        cost.kernel = kernel;
-        cost.stack = stack;
-        cost.subject = facts_of(analysis, stack)->tuner;
-        cost.launches = launches;
-        ledger_add(&analysis->ledger, cost);
-    }
-}
-
-/* A run ends where its thread goes off to compile the next candidate. */
-void rule_autotune(struct analysis *analysis) {
-    struct spans runs = {0};
-    struct sightings seen = find_sightings(analysis);
-    struct call *calls = analysis->timeline.calls;
-    for (size_t first = 0, end; first < analysis->timeline.call_count; first = end) {
-        for (end = first + 1;
-             calls[first].is_trial && end < analysis->timeline.call_count && calls[end].is_trial &&
-             (calls[end].start_ns - calls[end - 1].end_ns < 5 * MS_NS ||
-              !timeline_is_whole(&analysis->timeline,
-                                 (struct span){calls[end - 1].start_ns, calls[end].start_ns}));)
-            end++;
-        if (calls[first].is_trial) {
-            add_trials(analysis, &seen, &calls[first], &calls[end]);
-            spans_add(&runs, calls[first].start_ns, calls[end - 1].end_ns);
-        }
-    }
-    spans_add_all(&analysis->ledger.taken, &runs);
-    spans_free(&runs);
-    spans_free(&seen.tuning);
-    free(seen.items);
 }

@@ -36,15 +36,26 @@ static struct churn measure(struct analysis *analysis, const struct pass *pass) 
     return churn;
 }
 
+/* That of a sample next to a release, which says who asked for that. */
+static int64_t find_sampled_stack(struct analysis *analysis, const struct call *release) {
+    const struct sample *sample =
+        sample_at(&analysis->timeline.samples, release->tid, release->start_ns);
+    return sample && sample->end_ns >= release->end_ns && sample->count > 1 ? sample->stack
+                                                                            : UNKNOWN;
+}
+
 /* Only a process's first allocations from each place may have a stack. */
-static int64_t find_stack(const struct analysis *analysis) {
+static int64_t find_stack(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
+    int64_t sampled = UNKNOWN;
     for (size_t i = loop->passes[loop->count - 1].end; i-- > loop->passes[0].end;) {
         const struct call *call = &analysis->timeline.calls[i];
         if (call->kind == IS_ALLOCATION && call->stack != UNKNOWN)
             return call->stack;
+        if (call->kind == IS_RELEASE && sampled == UNKNOWN)
+            sampled = find_sampled_stack(analysis, call);
     }
-    return UNKNOWN;
+    return sampled;
 }
 
 static int by_time(const void *left, const void *right) {
@@ -76,7 +87,7 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
         figure_count(usual.allocations + usual.releases).text);
     sql_stalls_add_finding(analysis->catalog->db, analysis->catalog->process,
                            causes[CAUSE_ALLOCATOR_CHURN].name, usual.ns * (loop->total - 1),
-                           evidence, fix_for_repeats(analysis->catalog, &cost, true), cost.stack,
+                           evidence, fix_for_repeats(analysis, &cost, true), cost.stack,
                            loop_steady_pass(loop)->number, NULL);
     free(evidence);
 }

@@ -1,6 +1,6 @@
 #include "collector/analysis/stalls/fix.h"
 
-#include "collector/analysis/stack_facts.h"
+#include "collector/analysis/stalls/novelty.h"
 #include "collector/frameworks/frameworks.h"
 
 static bool applies(struct catalog *catalog, const struct remedy *remedy, const struct cost *cost) {
@@ -9,21 +9,22 @@ static bool applies(struct catalog *catalog, const struct remedy *remedy, const 
            (!remedy->frames || stack_passes_through(catalog, cost->stack, remedy->frames));
 }
 
-const char *fix_for_stall(struct catalog *catalog, const struct cost *cost) {
+const char *fix_for_stall(struct analysis *analysis, const struct cost *cost, int64_t pass) {
     FOR_EACH_KNOWN(remedy, stall_remedies, remedy->fix) {
-        if (applies(catalog, remedy, cost))
+        if (applies(analysis->catalog, remedy, cost) &&
+            (!remedy->needs_new_thread || novelty_is_a_thread(analysis, pass)))
             return remedy->fix;
     }
     return cost->cause == CAUSE_PLAN_BUILD ? causes[CAUSE_PLAN_BUILD].fix : NULL;
 }
 
-const char *fix_for_repeats(struct catalog *catalog, const struct cost *cost, bool is_same_work) {
+const char *fix_for_repeats(struct analysis *analysis, const struct cost *cost, bool is_same_work) {
     FOR_EACH_KNOWN(remedy, repeat_remedies, remedy->fix && is_same_work) {
-        if (applies(catalog, remedy, cost))
+        if (applies(analysis->catalog, remedy, cost))
             return remedy->fix;
     }
     if (!is_same_work) {
-        const char *fix = fix_for_stall(catalog, cost);
+        const char *fix = fix_for_stall(analysis, cost, 0);
         return fix ? fix : "Pad the inputs to a few shapes, and run each of those in a warm-up.";
     }
     if (cost->cause == CAUSE_ALLOCATOR_CHURN)

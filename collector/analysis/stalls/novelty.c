@@ -3,8 +3,11 @@
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
 #include "collector/base/names.h"
+#include "collector/base/sorted.h"
 
 enum { KERNEL_BYTES = 48 };
+
+static const char new_thread[] = "a new thread";
 
 /* The first call of each sort. */
 enum sort { NEW_KERNEL, NEW_SIZE, NEW_THREAD, SORT_END };
@@ -77,7 +80,18 @@ const char *novelty_of(struct novelty *novelty, const struct pass *pass) {
         else if (firsts[NEW_SIZE])
             found = catalog_take(catalog, describe(catalog, firsts[NEW_SIZE], "a new shape of "));
         else if (is_thread_news)
-            found = "a new thread";
+            found = new_thread;
     }
     return found ? found : find_recompile(novelty->analysis, pass);
+}
+
+bool novelty_is_a_thread(struct analysis *analysis, int64_t number) {
+    const struct loop *loop = &analysis->loop;
+    size_t index = SORTED_FIND(loop->passes, loop->count, number, number);
+    if (index == loop->count || loop->passes[index].number != number)
+        return false;
+    struct novelty novelty = novelty_open(analysis);
+    bool is = novelty_of(&novelty, &loop->passes[index]) == new_thread;
+    novelty_close(&novelty);
+    return is;
 }

@@ -17,3 +17,6 @@ void novelty_close(struct novelty *novelty);
 
 /* Lasts as long as the catalog. NULL if nothing was new. */
 const char *novelty_of(struct novelty *novelty, const struct pass *pass);
+
+/* Whether the pass with this number had a new thread, and no new kernel or size. */
+bool novelty_is_a_thread(struct analysis *analysis, int64_t number);

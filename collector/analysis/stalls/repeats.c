@@ -16,7 +16,7 @@ static enum repeated sort_piece(struct analysis *analysis, struct repeats *repea
                                 struct cost *piece) {
     if (piece->tid != UNKNOWN && !keymap_find(&repeats->launchers, &piece->tid, sizeof piece->tid))
         return REPEATED_END;
-    if (name_plan(analysis, piece))
+    if (!facts_of(analysis, piece->stack)->tuner && name_plan(analysis, piece))
         return REPEATED_PLANS;
     return piece->cause == CAUSE_RUNTIME_COMPILE || cause_is_jit(piece->cause) ||
                    cause_is_load(piece->cause)
@@ -69,6 +69,25 @@ static struct keymap find_launchers(const struct timeline *timeline) {
     return launchers;
 }
 
+/* A library's line that makes plans and launches nothing stands for the native frames that a
+ * sample lacks. Its value is the stack of such a call, or UNKNOWN. */
+static struct keymap find_planning_lines(struct analysis *analysis) {
+    const struct timeline *timeline = &analysis->timeline;
+    struct keymap lines = KEYMAP_OF(int64_t);
+    for (const struct call *call = timeline->calls; call < timeline->calls + timeline->call_count;
+         call++) {
+        const struct stack_facts *facts =
+            call->stack == UNKNOWN ? NULL : facts_of(analysis, call->stack);
+        if (!facts || !facts->library_line || (!facts->planner && call->kind != IS_LAUNCH))
+            continue;
+        bool added;
+        int64_t *stack =
+            keymap_get(&lines, &facts->library_line, sizeof facts->library_line, &added);
+        *stack = !facts->planner ? UNKNOWN : added ? call->stack : *stack;
+    }
+    return lines;
+}
+
 static void note_all(struct survey_of_pieces *survey) {
     struct analysis *analysis = survey->analysis;
     const struct timeline *timeline = &analysis->timeline;
@@ -82,6 +101,7 @@ static void note_all(struct survey_of_pieces *survey) {
         piece.stack = stack_around(analysis, call);
         note(survey, piece);
     }
+    struct keymap lines = find_planning_lines(analysis);
     for (size_t i = 0; i < timeline->samples.count; i++) {
         const struct sample *sample = &timeline->samples.items[i];
         if (sample->start_ns < survey->later.start_ns)
@@ -89,9 +109,12 @@ static void note_all(struct survey_of_pieces *survey) {
         struct work work = work_on_stack(analysis, sample->stack);
         struct cost piece = cost_of(work.cause, sample->tid, sample->start_ns, sample->end_ns);
         piece.subject = work.subject;
-        piece.stack = sample->stack;
+        const char *line = facts_of(analysis, sample->stack)->library_line;
+        const int64_t *planning = keymap_find(&lines, &line, sizeof line);
+        piece.stack = planning && *planning != UNKNOWN ? *planning : sample->stack;
         note(survey, piece);
     }
+    keymap_clear(&lines, NULL);
 }
 
 static bool is_same_work(const struct analysis *analysis) {
@@ -237,13 +260,13 @@ static void store_finding(struct analysis *analysis, const struct repeat *repeat
     const char *doing = largest->cause == CAUSE_PLAN_BUILD ? "makes plans"
                         : cause_is_load(largest->cause)    ? "loads code"
                                                            : "compiles and loads code";
-    char *evidence =
-        string_format("each pass %s%s%s %s: %s of its %s", doing, largest->subject ? " in " : "",
-                      largest->subject ? largest->subject : "",
-                      repeat->is_same_work ? "again, for the same launches" : "for a new shape",
-                      figure_time(repeat->ns).text, figure_time(repeat->pass_ns).text);
+    char *evidence = string_format(
+        "each pass %s%s%s %s: %s of its %s", doing, largest->subject ? " in " : "",
+        largest->subject ? largest->subject : "",
+        repeat->is_same_work ? "again, for the same launches" : "for a new shape or kernel",
+        figure_time(repeat->ns).text, figure_time(repeat->pass_ns).text);
     sql_stalls_add_finding(catalog->db, catalog->process, causes[largest->cause].name, ns, evidence,
-                           fix_for_repeats(catalog, largest, repeat->is_same_work), largest->stack,
+                           fix_for_repeats(analysis, largest, repeat->is_same_work), largest->stack,
                            loop_steady_pass(&analysis->loop)->number, largest->subject);
     free(evidence);
 }

@@ -47,6 +47,8 @@ static void add_costs(struct analysis *analysis, const struct cost *costs, size_
             continue;
         spans_add(taken, piece.start_ns, piece.start_ns + piece.duration_ns);
         piece.duration_ns = piece.wall_ns;
+        if (piece.cause == CAUSE_AUTOTUNE && !piece.wording) /* its own counts one run of them */
+            piece.wording = "candidates were being timed";
         if (!piece.subject && piece.kernel != UNKNOWN)
             piece.subject = name_of_kernel(analysis->catalog, piece.kernel);
         add(shares, piece, UNKNOWN);
@@ -219,7 +221,8 @@ static enum sureness sureness_of(const struct share *share) {
     if (share->longest.wall_ns)
         return COLD_WORK;
     return cause == CAUSE_GC || cause == CAUSE_WORKER_START || cause == CAUSE_RUNTIME_COMPILE ||
-                   cause == CAUSE_PLAN_BUILD || cause == CAUSE_FILE_READ || cause == CAUSE_SLEEP
+                   cause == CAUSE_PLAN_BUILD || cause == CAUSE_AUTOTUNE ||
+                   cause == CAUSE_FILE_READ || cause == CAUSE_SLEEP
                ? SEEN
                : OWN_CODE;
 }
@@ -255,21 +258,44 @@ static void take_off_usual(struct share *share, const struct shares *usual, size
         share->ns = 0;
 }
 
+static bool is_a_stall_in_itself(const struct share *share) {
+    return sureness_of(share) <= SEEN && share->longest.cause != CAUSE_SLEEP;
+}
+
+/* Takes out what may only be more work, and returns the excess that is left. Where most of that is
+ * a stall in itself, the rest of the host's time came with it. Extra copies that take nearly all
+ * of it are work, and otherwise serve what the host did, as for a checkpoint. */
+static struct excess drop_work(struct shares *shares, const struct turn *turn,
+                               struct excess excess) {
+    int64_t sure_ns = 0;
+    int64_t device_ns = 0;
+    for (const struct share *share = shares->items; share < shares->items + shares->count;
+         share++) {
+        sure_ns += is_a_stall_in_itself(share) ? max_ns(share->ns, 0) : 0;
+        device_ns += share->longest.cause == CAUSE_DEVICE_WORK ? max_ns(share->ns, 0) : 0;
+    }
+    excess.may_be_work |= excess.may_be_copies && device_ns * 4 > excess.ns * 3;
+    bool drops_device = turn->has_graph || excess.may_be_work;
+    excess.may_be_work &= excess.may_be_lead || sure_ns * 2 <= excess.ns;
+    for (struct share *share = shares->items; share < shares->items + shares->count; share++) {
+        bool is_devices = drops_device && share->longest.cause == CAUSE_DEVICE_WORK;
+        if (is_devices && !excess.may_be_work)
+            excess.ns -= min_ns(max_ns(share->ns, 0), excess.ns);
+        if (is_devices || (excess.may_be_work && !is_a_stall_in_itself(share)))
+            share->ns = 0;
+    }
+    return excess;
+}
+
 /* Samples place each end of a stall only to a look, so that much of the rest is the largest's. */
 void shares_fit(struct shares *shares, const struct turn *turn, struct excess excess,
                 const struct shares *usual, size_t usual_count) {
     int64_t queued_ns = mean_ns(shares, 1, CAUSE_CPU_WAIT, NULL) -
                         mean_ns(usual, usual_count, CAUSE_CPU_WAIT, NULL);
+    for (size_t i = 0; i < shares->count; i++)
+        take_off_usual(&shares->items[i], usual, usual_count, max_ns(queued_ns, 0));
+    excess = drop_work(shares, turn, excess);
     int64_t excess_ns = excess.ns;
-    for (size_t i = 0; i < shares->count; i++) {
-        struct share *share = &shares->items[i];
-        take_off_usual(share, usual, usual_count, max_ns(queued_ns, 0));
-        bool is_of_graph = turn->has_graph && share->longest.cause == CAUSE_DEVICE_WORK;
-        excess_ns -= is_of_graph ? min_ns(max_ns(share->ns, 0), excess_ns) : 0;
-        if (is_of_graph || (excess.may_be_work &&
-                            (sureness_of(share) > SEEN || share->longest.cause == CAUSE_SLEEP)))
-            share->ns = 0;
-    }
     if (shares->count)
         qsort(shares->items, shares->count, sizeof *shares->items, by_sureness);
     int64_t trifle_ns = excess_ns / TRIFLE_SHARE;

@@ -21,7 +21,9 @@ void shares_add_turn(struct analysis *analysis, const struct turn *turn, struct 
 
 struct excess {
     int64_t ns;
-    bool may_be_work; /* then only time whose cause is a stall in itself is kept */
+    bool may_be_work;   /* then only time whose cause is a stall in itself is kept */
+    bool may_be_lead;   /* and that holds in any case, as its like may have had unseen host time */
+    bool may_be_copies; /* it launches the same as its like, and only copies more */
 };
 
 /* Cuts a slow turn's shares down to what they have of its excess, surest first. `usual` has the

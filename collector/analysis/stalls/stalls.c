@@ -73,16 +73,31 @@ static bool is_slow(const struct turn *turn, const struct norm *norm) {
     return turn->ns - norm->ns >= max_ns(SMALLEST_STALL_NS, norm->ns / USUAL_SHARE);
 }
 
+static struct slow_turn set_against(const struct turn *turn, const struct norm *norm) {
+    struct excess excess = {turn->ns - norm->ns, .may_be_lead = turn->is_whole && !norm->is_whole};
+    excess.may_be_work = excess.may_be_lead || excess.ns <= norm->spread_ns * SPREADS;
+    return (struct slow_turn){turn, excess, *norm};
+}
+
+static bool only_copies_more(const struct turn *turn, const struct norm *norm) {
+    bool does = turn->launches && norm->example_count;
+    for (size_t i = 0; i < norm->example_count; i++)
+        does &= norm->examples[i]->launches == turn->launches &&
+                norm->examples[i]->signature == norm->examples[0]->signature;
+    return does;
+}
+
 /* For turns that are alike. A rare kind may be slow each time, and so is also set against all. */
 static void find_slow(struct search *search, const struct turn *turns, size_t count) {
     struct norm like = find_norm(turns, count);
     bool is_rare = count * 2 < search->turn_count;
     for (const struct turn *turn = turns; turn < turns + count; turn++) {
-        struct slow_turn slow = {turn, {turn->ns - like.ns}, like};
-        slow.excess.may_be_work =
-            slow.excess.ns <= like.spread_ns * SPREADS || (turn->is_whole && !like.is_whole);
-        if (is_rare && (!is_slow(turn, &like) || slow.excess.may_be_work))
-            slow = (struct slow_turn){turn, {turn->ns - search->whole.ns, true}, search->whole};
+        struct slow_turn slow = set_against(turn, &like);
+        if (is_rare && (!is_slow(turn, &like) || slow.excess.may_be_work)) {
+            slow = set_against(turn, &search->whole);
+            slow.excess.may_be_copies = only_copies_more(turn, &search->whole);
+            slow.excess.may_be_work |= !slow.excess.may_be_copies;
+        }
         if (is_slow(turn, &slow.norm))
             *ARRAY_APPEND(search->slow, search->count) = slow;
     }
@@ -148,12 +163,14 @@ static void store_stall(struct novelty *novelty, const struct slow_turn *slow) {
 }
 
 /* A late compile has its own finding, and so have plans that every pass makes. */
-static void store_findings(struct catalog *catalog, bool repeats_plans) {
+static void store_findings(struct analysis *analysis, bool repeats_plans) {
+    struct catalog *catalog = analysis->catalog;
     FOR_EACH_ROW(group, sql_stalls_groups(catalog->db, catalog->process)) {
         enum cause cause = cause_named(group.cause);
         const char *fix = fix_for_stall(
-            catalog,
-            &(struct cost){.cause = cause, .subject = group.subject, .stack = group.stack});
+            analysis,
+            &(struct cost){.cause = cause, .subject = group.subject, .stack = group.stack},
+            group.iteration);
         if (!fix || cause == CAUSE_RUNTIME_COMPILE ||
             (cause == CAUSE_PLAN_BUILD && repeats_plans) || group.ns < SMALLEST_STALL_NS)
             continue;
@@ -189,7 +206,7 @@ void stalls_store(struct analysis *analysis, bool repeats_plans) {
     for (size_t i = 0; i < search.count; i++)
         store_stall(&novelty, &search.slow[i]);
     novelty_close(&novelty);
-    store_findings(catalog, repeats_plans);
+    store_findings(analysis, repeats_plans);
     free(search.slow);
     free(turns);
 }

@@ -1,19 +1,19 @@
 #include "collector/analysis/stalls/turns.h"
 
 #include "collector/base/memory.h"
-#include "common/hash.h"
 #include "schema/stalls.h"
 
 enum { LOOKS_LOST_MAX = 3 }; /* of a thread that ends soon after its pass */
+enum { WORK_FOR_A_WAIT = 10 };
 
-/* The order of the calls doesn't count, as that of two threads varies. */
-uint64_t pass_signature(const struct timeline *timeline, const struct pass *pass) {
+#define BRIEF_WAITS_NS (8 * MS_NS)
+#define LONGEST_FORK_NS (200 * MS_NS)
+
+static uint64_t signature_of_launches(const struct timeline *timeline, const struct pass *pass) {
     uint64_t signature = 0;
     for (const struct call *call = &timeline->calls[pass->first];
-         call < &timeline->calls[pass->end]; call++) {
-        signature +=
-            call_is_work(call) ? hash_number(hash_number(call->key) + (uint64_t)call->size) : 0;
-    }
+         call < &timeline->calls[pass->end]; call++)
+        signature += call->kind == IS_LAUNCH && !call->is_trial ? call_signature(call) : 0;
     return signature;
 }
 
@@ -52,7 +52,8 @@ static const struct sample *last_seen(const struct samples_by_thread *samples, i
 }
 
 /* From when the thread was seen at work until the end of `lead`. A look that follows a wait also
- * stands for some of that, and so is left out. `is_known` says whether it did none before. */
+ * stands for some of that, and so is left out. Brief waits amid much work are for a lock, and not
+ * for input. `is_known` says whether it did no work before. */
 static int64_t find_busy_from_ns(struct analysis *analysis, int64_t tid, struct span lead,
                                  bool *is_known) {
     *is_known = true;
@@ -60,19 +61,26 @@ static int64_t find_busy_from_ns(struct analysis *analysis, int64_t tid, struct 
         return lead.start_ns;
     const struct samples_by_thread *samples = &analysis->timeline.samples;
     const struct sample *later = NULL;
+    int64_t after_wait_ns = lead.end_ns;
+    int64_t waited_ns = 0;
     for (const struct sample *sample = last_seen(samples, tid, lead); sample;
          sample = sample_step(samples, later, -1)) {
         if (later && sample->end_ns < later->start_ns - SMALLEST_STALL_NS)
             break;
-        if (may_be_idle(analysis, sample))
-            return later ? min_ns(later->start_ns + sample_look_ns(later), lead.end_ns)
-                         : lead.end_ns;
+        if (may_be_idle(analysis, sample)) {
+            int64_t from_ns = later ? later->start_ns + sample_look_ns(later) : lead.end_ns;
+            if (waited_ns * WORK_FOR_A_WAIT <= lead.end_ns - from_ns)
+                after_wait_ns = from_ns;
+            waited_ns += sample->end_ns - sample->start_ns;
+            if (waited_ns > BRIEF_WAITS_NS)
+                return after_wait_ns;
+        }
         later = sample;
         if (sample->start_ns <= lead.start_ns)
-            return lead.start_ns;
+            return waited_ns * WORK_FOR_A_WAIT <= span_ns(lead) ? lead.start_ns : after_wait_ns;
     }
-    *is_known = false;
-    return later ? later->start_ns : lead.end_ns;
+    *is_known = waited_ns > 0;
+    return later && !waited_ns ? later->start_ns : after_wait_ns;
 }
 
 /* The time before a pass's first call or cost. */
@@ -87,10 +95,26 @@ static struct span find_lead(const struct analysis *analysis, const struct pass 
     return lead;
 }
 
+/* A large process can't be read while it forks, which may take 20 ms. So time unseen between two
+ * looks at the starting of workers, with no call in it, was spent on that. */
+static void bridge_forks(struct analysis *analysis) {
+    struct timeline *timeline = &analysis->timeline;
+    for (size_t i = 1; i < timeline->samples.count; i++) {
+        struct sample *before = &timeline->samples.items[i - 1];
+        const struct sample *after = before + 1;
+        struct span gap = {before->end_ns, after->start_ns};
+        if (before->tid == after->tid && span_ns(gap) > 0 && span_ns(gap) <= LONGEST_FORK_NS &&
+            facts_of(analysis, before->stack)->pool && facts_of(analysis, after->stack)->pool &&
+            timeline_find(timeline, gap.start_ns) == timeline_find(timeline, gap.end_ns))
+            before->end_ns = gap.end_ns;
+    }
+}
+
 struct turn *turns_find(struct analysis *analysis, size_t *count) {
     struct timeline *timeline = &analysis->timeline;
     struct turn *turns = NULL;
     *count = 0;
+    bridge_forks(analysis);
     for (size_t i = 1; i < analysis->loop.count; i++) {
         const struct pass *pass = &analysis->loop.passes[i];
         if (pass->first >= pass->end || pass->span.end_ns > timeline->cut_off_ns ||
@@ -106,6 +130,7 @@ struct turn *turns_find(struct analysis *analysis, size_t *count) {
             span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns),
             span,
             pass,
+            signature_of_launches(timeline, pass),
             launches_graph(analysis, pass),
             is_known && (pass_follows(pass) || analysis->loop.range_name)};
     }

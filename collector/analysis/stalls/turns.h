@@ -9,12 +9,10 @@ struct turn {
     int64_t ns; /* without the profiler's work */
     struct span span;
     const struct pass *pass;
-    bool has_graph; /* which graph is not recorded, so its like may have given the device less */
-    bool is_whole;  /* otherwise nothing says what the time before its first call was */
+    uint64_t launches; /* the part of the signature that they make */
+    bool has_graph;    /* which graph is not recorded, so its like may have given the device less */
+    bool is_whole;     /* otherwise nothing says what the time before its first call was */
 };
-
-/* Equal for passes that are alike. */
-uint64_t pass_signature(const struct timeline *timeline, const struct pass *pass);
 
 /* Of the passes after the first. Returns an array to free. */
 struct turn *turns_find(struct analysis *analysis, size_t *count);

@@ -30,11 +30,26 @@ static void name_step(const struct look *look, struct part *part) {
                       : CAUSE_BYTECODE_COMPILE;
 }
 
+/* A compiler may hand its work to a pool, whose threads wake each other. */
+static const struct look *find_waiter(struct scene *scene, const struct leg *leg, int64_t ns) {
+    const struct member *member = leg->thread->member;
+    for (size_t i = 0; !leg->waiter && i < member->thread_count; i++) {
+        const struct look *look = thread_look_before(&member->threads[i], ns + 1);
+        const struct activity *activity = look && look->span.end_ns > ns && look_awaits(look)
+                                              ? cold_activity(scene, look->stack)
+                                              : NULL;
+        if (activity && activity->cause == CAUSE_RUNTIME_COMPILE)
+            return look;
+    }
+    return leg->waiter ? leg->waiter : leg->look;
+}
+
 /* A thread with no Python frames works for the line that waits for it. Failing that, a collector's
  * own samples may have its native frames. */
 static void name_code(struct scene *scene, const struct leg *leg, struct part *part) {
     const struct member *member = leg->thread->member;
-    const struct look *look = leg->look->stack == UNKNOWN && leg->waiter ? leg->waiter : leg->look;
+    const struct look *look =
+        leg->look->stack == UNKNOWN ? find_waiter(scene, leg, part->span.start_ns) : leg->look;
     const struct sample *sample =
         member->marks ? sample_at(&member->marks->samples, leg->thread->tid, part->span.start_ns)
                       : NULL;

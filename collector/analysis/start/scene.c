@@ -90,6 +90,8 @@ static void load_looks(struct scene *scene, int64_t first_id, int64_t last_id) {
     }
 }
 
+enum { FASTEST_BYTES_PER_NS = 20 };
+
 /* A read from the page cache shows only as time in the kernel, and bytes. The system counts both
  * late, so they are handed back to the looks before. */
 static void find_reading(struct thread *thread) {
@@ -105,6 +107,8 @@ static void find_reading(struct thread *thread) {
         if (!look->file || look->step == STEP_LOAD)
             continue;
         kernel_ns = min_ns(kernel_ns, 2 * TICK_NS) + look->kernel_ns;
+        if (look->state == LOOK_RUNNING) /* ticks may miss the time that it takes to ask a disk */
+            kernel_ns = max_ns(kernel_ns, look->disk_bytes / FASTEST_BYTES_PER_NS);
         most_ns = min_ns(most_ns, INT64_MAX / 2) + look->read_bytes * SLOWEST_NS_PER_BYTE;
         if (look->state != LOOK_RUNNING)
             continue;

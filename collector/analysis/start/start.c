@@ -1,6 +1,7 @@
 #include "collector/analysis/start/start.h"
 
 #include "collector/analysis/cold_start.h"
+#include "collector/analysis/start/between.h"
 #include "collector/analysis/start/ends.h"
 #include "collector/analysis/start/fixes.h"
 #include "collector/analysis/start/marks.h"
@@ -21,7 +22,7 @@ static struct account take_account(struct scene *scene, struct point from, int64
         scene->members[i].marks = NULL;
     }
     size_t leg_count;
-    struct leg *legs = walk_back(scene, from, &leg_count);
+    struct leg *legs = walk_back(scene, from, scene->seen.start_ns, &leg_count);
     struct account account;
     account.parts = parts_of_path(scene, legs, leg_count, end_ns, &account.count);
     free(legs);
@@ -127,6 +128,8 @@ static void derive(struct scene *scene, struct until until) {
         spans_free(&idle);
     }
     free(account.parts);
+    if (result.has_loop)
+        between_judge(scene, first.thread->member);
 }
 
 void start_derive(struct db *db, struct until until) {

@@ -101,6 +101,9 @@ static struct candidate examine(const struct scene *scene, const struct question
     if (last->span.end_ns + last->lag_ns < near.start_ns ||
         thread->looks[0].span.start_ns > near.end_ns)
         return found;
+    /* The looks at this thread may have been later than those at the waiter. */
+    if (found.before)
+        near.end_ns = max_ns(near.end_ns, question->ns + min_ns(found.before->lag_ns, LAG_MAX_NS));
     int score = 0;
     bool has_run = false;
     for (const struct look *look = found.before ? found.before : thread->looks;

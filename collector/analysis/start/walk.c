@@ -232,9 +232,9 @@ static void walk_on(struct walk *walk, struct cursor *cursor) {
     }
 }
 
-struct leg *walk_back(struct scene *scene, struct point end, size_t *count) {
+struct leg *walk_back(struct scene *scene, struct point end, int64_t from_ns, size_t *count) {
     struct walk walk = {scene, end.ns};
-    walk_on(&walk, &(struct cursor){end, scene->seen.start_ns});
+    walk_on(&walk, &(struct cursor){end, from_ns});
     free(walk.waiters);
     for (size_t i = 0; i < walk.count / 2; i++) {
         struct leg other = walk.legs[walk.count - 1 - i];

@@ -13,5 +13,5 @@ struct leg {
     enum cause cause;          /* of a wait that leads nowhere, or else CAUSE_NONE */
 };
 
-/* In order of time, and with no gaps. Returns an array to free. */
-struct leg *walk_back(struct scene *scene, struct point end, size_t *count);
+/* As far back as `from_ns`. In order of time, and with no gaps. Returns an array to free. */
+struct leg *walk_back(struct scene *scene, struct point end, int64_t from_ns, size_t *count);

@@ -70,7 +70,8 @@ static uint32_t look_up_key(struct sources *sources, enum event_table source, in
     const int64_t identity[] = {key.kernel, key.name, source, is_captured};
     uint32_t *number = keymap_get(&sources->key_numbers, identity, sizeof identity, &added);
     if (added) {
-        struct name_by_id_row row = sql_name_by_id(sources->db, key.name);
+        struct name_by_id_row row = key.name == UNKNOWN ? (struct name_by_id_row){0}
+                                                        : sql_name_by_id(sources->db, key.name);
         if (source == EVENTS_CALLS && !is_captured)
             key.kind = kind_of_class(row.class);
         key.waits = key.kind == IS_WAIT || (row.name && strcmp(row.name, "d2h") == 0);

@@ -36,7 +36,8 @@ bool timeline_is_whole(const struct timeline *timeline, struct span span) {
 int64_t timeline_launches(const struct timeline *timeline, size_t from, bool with_folds) {
     int64_t launches = 0;
     for (size_t i = from; i < timeline->call_count; i++)
-        launches += timeline->calls[i].kind == IS_LAUNCH && !timeline->calls[i].is_trial;
+        launches +=
+            timeline->calls[i].is_trial ? 0 : timeline_weight(timeline, timeline->calls[i].key);
     for (size_t i = timeline_folds_before(timeline, from); with_folds && i < timeline->fold_count;
          i++)
         launches += timeline->folds[i].is_trial ? 0 : timeline->folds[i].launches;
@@ -68,6 +69,27 @@ static void load_calls(struct timeline *timeline, struct sources *sources) {
     timeline->key_count = sources->key_count;
 }
 
+/* The kernels that no call launched by itself are the graphs'. */
+static void weigh_graphs(struct timeline *timeline, struct catalog *catalog) {
+    int64_t *calls = xcalloc(timeline->key_count + 1, sizeof *calls);
+    for (size_t i = 0; i < timeline->call_count; i++)
+        calls[timeline->calls[i].key]++;
+    const struct blocks *blocks = &timeline->blocks;
+    for (const struct block *block = blocks->items; block < blocks->items + blocks->count; block++)
+        for (size_t i = 0; block->is_fold && i < block->tally_count; i++)
+            calls[block->tallies[i].key] += block->tallies[i].calls;
+    int64_t graphs = 0;
+    int64_t kernels = 0;
+    for (size_t key = 0; key < timeline->key_count; key++)
+        if (timeline->keys[key].kind == IS_LAUNCH)
+            *(timeline->keys[key].name == UNKNOWN ? &kernels : &graphs) += calls[key];
+    free(calls);
+    timeline->graph_launches =
+        graphs && !timeline_is_cut_off(timeline)
+            ? max_ns((sql_kernels_launched(catalog->db, catalog->process) - kernels) / graphs, 1)
+            : 1;
+}
+
 /* A fold lasts from the start of the kept call before it to that of the kept call after it. */
 static void place_folds(struct timeline *timeline) {
     for (size_t i = 0; i < timeline->blocks.count; i++) {
@@ -80,7 +102,7 @@ static void place_folds(struct timeline *timeline) {
             fold.span.end_ns = timeline->calls[next].start_ns;
         for (const struct tally *tally = block->tallies;
              tally < block->tallies + block->tally_count; tally++)
-            fold.launches += timeline->keys[tally->key].kind == IS_LAUNCH ? tally->calls : 0;
+            fold.launches += timeline_weight(timeline, (uint32_t)tally->key) * tally->calls;
         *ARRAY_APPEND(timeline->folds, timeline->fold_count) = fold;
     }
 }
@@ -119,6 +141,7 @@ struct timeline timeline_load(struct catalog *catalog, struct sources *sources,
         .samples = samples_load(catalog),
     };
     load_calls(&timeline, sources);
+    weigh_graphs(&timeline, catalog);
     place_folds(&timeline);
     load_overhead(&timeline, catalog);
     debug_log("timeline", "process %lld has %zu calls that are kept, %zu folds and %zu samples",

@@ -25,7 +25,8 @@ struct timeline {
     struct position end_row;
     const struct call_key *keys;
     size_t key_count;
-    struct call *calls; /* by start */
+    int64_t graph_launches; /* that a graph's launch counts as: the mean of their kernels */
+    struct call *calls;     /* by start */
     size_t call_count;
     struct fold *folds;
     size_t fold_count;
@@ -61,6 +62,12 @@ int64_t timeline_queued_ns(const struct timeline *timeline, size_t call, struct 
 
 /* Without the profiler's work. */
 int64_t timeline_net_ns(struct timeline *timeline, const struct call *call);
+
+/* How many launches a call with this key counts as. */
+static inline int64_t timeline_weight(const struct timeline *timeline, uint32_t key) {
+    const struct call_key *of = &timeline->keys[key];
+    return of->kind != IS_LAUNCH ? 0 : of->name == UNKNOWN ? 1 : timeline->graph_launches;
+}
 
 static inline bool timeline_is_cut_off(const struct timeline *timeline) {
     return timeline->cut_off_ns != INT64_MAX;

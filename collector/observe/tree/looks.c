@@ -116,6 +116,8 @@ static void describe(struct tree *tree, struct member *member, struct watched_th
     count(tree, member, thread, status, look);
     if (!is_running)
         waits_describe(tree, member, thread, &wait, status->state, look);
+    if (look->state == LOOK_BLOCKED && status->state == 'D' && look->disk_bytes)
+        look->state = LOOK_DISK; /* a short wait may be over before its place is read */
     if (look->state == LOOK_DISK && !look->file && thread->look && look->step != STEP_LOAD &&
         thread->look->stack == look->stack)
         look->file = thread->look->file; /* a fault that still waits has mapped nothing yet */

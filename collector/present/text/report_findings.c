@@ -26,6 +26,9 @@ static void write_finding(const struct report *report, const struct text_finding
     char *lead = string_format("  %zu. ", number);
     char *title = concat(finding->rule, ": ", cost.text, finding->is_warm ? " at stake" : "",
                          site ? ", from " : "", site ? site : "", NULL);
+    if (finding->like_it)
+        text_append(&title, "; with %s more like it, %s", figure_count(finding->like_it).text,
+                    figure_time(finding->all_ns).text);
     if (report->job.has_several)
         append_whose(report, &title, finding);
     text_wrap(report->out, lead, title);

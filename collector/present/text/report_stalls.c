@@ -7,7 +7,9 @@
 
 enum { CAUSES_SHOWN = 4, PASSES_SHOWN = 5, SITE_COLUMNS = 48, SUBJECT_COLUMNS = 40 };
 
-static void write_cause(const struct report *report, const struct text_stall_causes_row *row) {
+/* `told` is the last novelty that a line had. */
+static void write_cause(const struct report *report, const struct text_stall_causes_row *row,
+                        char **told) {
     char *line = concat(row->cause, " ", figure_time(row->ns).text,
                         row->passes == 1 ? " in pass" : " in passes", NULL);
     int64_t shown = 0;
@@ -21,8 +23,10 @@ static void write_cause(const struct report *report, const struct text_stall_cau
         text_append(&line, "; %s", subject);
     if (site)
         text_append(&line, "%s from %s", subject ? "," : ";", site);
-    if (row->novelty)
+    if (row->novelty && (!*told || strcmp(*told, row->novelty) != 0)) {
         text_append(&line, "; new: %s", row->novelty);
+        *told = reconcat(*told, row->novelty, NULL);
+    }
     text_wrap(report->out, "  - ", line);
     free(subject);
     free(site);
@@ -42,9 +46,11 @@ void report_write_stalls(const struct report *report) {
     text_wrap(report->out, "Stalls:  ", line);
     free(line);
     size_t count = 0;
+    char *told = NULL;
     size_t limit = report_limit(report, CAUSES_SHOWN);
     FOR_EACH_ROW(row, sql_text_stall_causes(report->db))
         if (count++ < limit)
-            write_cause(report, &row);
+            write_cause(report, &row, &told);
+    free(told);
     text_count_rest(report->out, count, limit);
 }

@@ -60,6 +60,7 @@ static void write_milestones(const struct report *report) {
 
 /* "2.20 GB at 1.10 GB/s from disk", with as much of that as is known. */
 static char *describe_bytes(int64_t bytes, int64_t disk_bytes, int64_t ns) {
+    bytes = bytes < disk_bytes / CACHE_SHARE ? 0 : bytes; /* it was mapped, but for its heading */
     char *text = bytes > 0
                      ? concat(figure_bytes(bytes).text, " at ", figure_rate(bytes, ns).text, NULL)
                      : xstrdup("");

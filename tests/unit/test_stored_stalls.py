@@ -1,0 +1,73 @@
+"""Runs of the rebuilt reports on an H100 or H200, analysed again. Those without "perf" in their
+names had no perf events."""
+
+import subprocess
+
+import pytest
+from stall_cases import REPEATS, STALLS, check_repeats, check_stalls, read_run
+
+from support import MS, ROOT, Trace
+
+ARCHIVE = ROOT / "tests/stalled.tar.xz"
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stalled")
+    subprocess.run(["tar", "xf", ARCHIVE, "--no-same-owner", "-C", folder], check=True)
+    return folder
+
+
+@pytest.fixture
+def analysed(here, stored):
+    def analyse(name):
+        here.accspy("analyse", "-o", name, stored / f"{name}.sqlite")
+        return here.folder / name
+
+    return analyse
+
+
+@pytest.fixture
+def run(here, stored, analysed):
+    return lambda name: read_run(here, analysed(name), (stored / f"{name}.txt").read_text())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *sorted(set(STALLS) - {"gc_full_collection", "triton_constexpr_stride"}),
+        "compile_inference_mode-perf",
+        "cudnn_benchmark_sizes-again",
+        "dataloader_each_epoch-perf",
+        "dataloader_each_epoch-slow_forks",
+    ],
+)
+def test_each_stall_has_its_excess_and_its_fix(run, name):
+    check_stalls(name.split("-")[0], run(name))
+
+
+@pytest.mark.parametrize("name", sorted(set(REPEATS) - {"numba_nested_kernel"}))
+def test_repeated_work_has_the_cost_that_its_fix_saved(run, name):
+    check_repeats(name, run(name), run(f"{name}-fix"))
+
+
+def test_a_loop_of_graphs_outweighs_its_set_up(analysed):
+    trace = Trace(analysed("jax_training"))
+    assert trace.column("select passes from loops") == [8]
+    assert trace.value("select waited_ns from starts") / MS == pytest.approx(4917, rel=0.03)
+    unnamed = "select total(duration_ns) from startup where cause = 'host_work' and stack is null"
+    assert trace.value(unnamed) / MS < 4917 * 0.15
+
+
+def test_a_thread_that_tuned_in_the_first_pass_does_not_in_the_others(analysed):
+    trace = Trace(analysed("compiled"))
+    assert trace.column("select passes from loops") == [8]
+    assert trace.column("select distinct iteration from cold_costs where cause = 'autotune'") == [1]
+
+
+def test_a_kernel_that_is_made_anew_for_each_pass(run):
+    made = run("numba_nested_kernel")
+    assert made.first_finding.startswith("runtime_compile")
+    assert REPEATS["numba_nested_kernel"][2] in made.first_finding
+    cost_ns = made.trace.value("select cost_ns from findings where effect = 'at_stake'")
+    assert cost_ns / MS == pytest.approx(sum(made.passes_ms[1:]), rel=0.1)
