@@ -12,9 +12,9 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 
-from benchmarks import gpu, standin  # noqa: E402
+from benchmarks import fleet, gpu, opencl, standin  # noqa: E402
 
-PARTS = ["launch", "torch", "trace", "standin"]
+PARTS = ["launch", "torch", "llm", "graph", "trace", "standin", "opencl", "fleet"]
 
 
 def main() -> None:
@@ -29,10 +29,15 @@ def main() -> None:
         parser.error(f"there is no part {', '.join(unknown)}; there are {', '.join(PARTS)}")
     if options.rounds < 1 or not (build / "libaccspy.so").exists():
         parser.error(f"it needs at least one round, and {build / 'libaccspy.so'}")
-    if parts != ["standin"]:
-        gpu.run(build, options.programs and options.programs.resolve(), options.rounds, parts)
+    programs = options.programs and options.programs.resolve()
+    if set(parts) - {"standin", "opencl", "fleet"}:
+        gpu.run(build, programs, options.rounds, parts)
     if "standin" in parts:
         standin.run(build, options.rounds)
+    if "opencl" in parts:
+        opencl.run(build, programs, options.rounds)
+    if "fleet" in parts:
+        fleet.run(build, options.rounds)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "collector/base/db.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +35,14 @@ void db_fail_from_sqlite(struct db *db) {
         db_fail(db, "%s", sqlite3_errmsg(db->handle));
 }
 
+/* SQLite would take a lock around each allocation, only to count the bytes. */
+static void configure(void) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
 bool db_open(struct db *db, const char *path, int flags) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure);
     *db =
         (struct db){.statements = KEYMAP_OF(sqlite3_stmt *), .queries = KEYMAP_OF(struct prepared)};
     if (sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)

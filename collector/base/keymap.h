@@ -6,7 +6,7 @@
 
 struct keymap {
     size_t value_bytes;
-    struct htab *table;
+    struct keymap_table *table;
 };
 
 #define KEYMAP_OF(type) ((struct keymap){.value_bytes = sizeof(type)})

@@ -30,19 +30,21 @@ static bool collect(struct reader *reader, char *path, const char *spool_path, i
     struct db trace;
     bool sealed = false;
     char *losses = NULL;
+    struct collection *work = NULL;
     struct samples samples;
     /* Records wait in the spool while the trace is made, but what isn't sampled then is lost. */
     samples_start(&samples, reader, memory_fd);
     if (trace_open_to_write(&trace, path)) {
         trace_allow_readers(&trace, path);
         clocks_record(&trace, reader->spool->origin.monotonic_ns);
-        collect_live(&trace, reader, &samples);
+        work = collect_live(&trace, reader, &samples);
         losses = collect_describe_losses(&trace);
         if (db_ok(&trace) && reader->spool->wants_summary)
             leave_summary(reader->spool, &trace, path);
         sealed = trace_seal(&trace, path, QUICK_COPY_BYTES);
     }
     release_program(reader->spool, &trace, spool_path, losses);
+    collect_free(work);
     samples_free(&samples);
     free(losses);
     if (!sealed)

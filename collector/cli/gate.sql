@@ -1,6 +1,6 @@
 -- A damaged page is otherwise noticed only if some query happens to read it.
 -- @gate_is_damaged() -> value
-SELECT quick_check != 'ok' FROM pragma_quick_check(1);
+SELECT quick_check != 'ok' FROM pragma_quick_check;
 
 -- @gate_is_finished() -> value
 SELECT min(finished) FROM p_process;

@@ -81,8 +81,9 @@ static int run(int count, char **arguments) {
     struct db db = {0};
     bool by_site =
         choices.by == BY_SITE || choices.table == sections_find(report_sections, "sites");
-    ok =
-        ok && until_open(&inputs, &db, by_site ? MERGE_EVERYTHING : MERGE_SUMMARIES, choices.until);
+    bool is_usual = choices.by == BY_KERNEL && !choices.table && choices.format == FORMAT_TEXT;
+    enum merge_depth depth = by_site ? MERGE_EVERYTHING : is_usual ? MERGE_BRIEF : MERGE_SUMMARIES;
+    ok = ok && until_open(&inputs, &db, depth, choices.until);
     if (ok) {
         write_chosen(
             &(struct report){&db, inputs.paths, inputs.count, choices.kernel_limit, stdout,

@@ -21,17 +21,18 @@ static void refuse_faults(struct db *db, enum side side, const struct inputs *in
     gate_free(&gate);
 }
 
-static bool add_run(struct db *db, enum side side, const char *path, const char *until) {
+static bool add_run(struct comparison *comparison, enum side side, const char *path,
+                    const char *until) {
     struct db trace;
     bool opened = until_open_one(path, &trace, until);
     if (opened)
-        compare_add_run(db, side, path, &trace);
+        compare_add_run(comparison, side, path, &trace);
     db_close(&trace);
     return opened;
 }
 
 bool sides_compare(struct db *db, struct sides sides) {
-    compare_open(db);
+    struct comparison *comparison = compare_open(db);
     bool found = true;
     for (int side = BEFORE; found && side <= AFTER; side++) {
         struct inputs inputs = {0};
@@ -41,16 +42,18 @@ bool sides_compare(struct db *db, struct sides sides) {
             refuse_faults(db, side, &inputs, &sides);
         for (size_t i = 0; found && i < inputs.count; i++) {
             progress_step("reading trace", i, inputs.count);
-            found = add_run(db, side, inputs.paths[i], sides.until);
+            found = add_run(comparison, side, inputs.paths[i], sides.until);
         }
         progress_clear();
         inputs_free(&inputs);
     }
     for (size_t i = 0; found && i < sides.mapping_count; i++)
-        compare_map(db, sides.mappings[i]);
+        compare_map(comparison, sides.mappings[i]);
     if (found)
-        compare_judge(db, (struct thresholds){sides.fail_above,
-                                              sides.gates_start ? sides.fail_start_above : -1});
+        compare_judge(
+            comparison,
+            (struct thresholds){sides.fail_above, sides.gates_start ? sides.fail_start_above : -1});
+    compare_close(comparison);
     if (!db_ok(db))
         cli_say("%s", db->error);
     return found && db_ok(db);

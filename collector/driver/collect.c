@@ -112,7 +112,8 @@ static void inspect_jit_cache(struct collection *work) {
     work->compiles_seen = ingest->compiles;
 }
 
-/* Returns when this may be done again, so that it takes one part of our time in `share`. */
+/* Returns when this may be done again, so that it takes one part of our time in `share`. That
+ * is 0 the last time. */
 static int64_t draw(struct collection *work, enum conclusions which, int64_t share) {
     int64_t start_ns = clock_read_ns(CLOCK_MONOTONIC);
     if (which & CONCLUSIONS_COLD)
@@ -122,7 +123,8 @@ static int64_t draw(struct collection *work, enum conclusions which, int64_t sha
     analyse_draw(work->analyser, which);
     if (which & CONCLUSIONS_COLD)
         analyse_start(work->db, (struct until){UNTIL_FIRST_RESULT});
-    malloc_trim(0);
+    if (share)
+        malloc_trim(0);
     int64_t end_ns = clock_read_ns(CLOCK_MONOTONIC);
     return end_ns + (end_ns - start_ns) * share;
 }
@@ -218,12 +220,18 @@ static void finish(struct collection *work, uint64_t end_ticks) {
     if (reader->spool->version < SPOOL_VERSION && reader->chunk_count > 0)
         migration_hide_secrets(work->db);
     draw(work, CONCLUSIONS_ALL, 0);
-    analyse_close(work->analyser);
-    watch_import_close(&work->watch);
-    ingest_free(ingest);
     db_forget_statements(work->db);
     sql_checkpoint_drop(work->db);
     sql_trace_commit(work->db);
+}
+
+void collect_free(struct collection *work) {
+    if (!work)
+        return;
+    analyse_close(work->analyser);
+    watch_import_close(&work->watch);
+    ingest_free(&work->ingest);
+    free(work);
 }
 
 static struct collection *open_collection(struct db *trace, struct reader *reader) {
@@ -235,7 +243,7 @@ static struct collection *open_collection(struct db *trace, struct reader *reade
     return work;
 }
 
-void collect_live(struct db *trace, struct reader *reader, struct samples *samples) {
+struct collection *collect_live(struct db *trace, struct reader *reader, struct samples *samples) {
     sqlite3_busy_handler(trace->handle, wait_for_reader, reader->spool);
     struct collection *work = open_collection(trace, reader);
     work->is_live = true;
@@ -250,7 +258,7 @@ void collect_live(struct db *trace, struct reader *reader, struct samples *sampl
     uint64_t end_ticks = ticks_read(reader->spool->ticks_are_tsc);
     ending_watch_close(watch, reader->spool);
     finish(work, end_ticks);
-    free(work);
+    return work;
 }
 
 void collect_remains(struct db *trace, struct reader *reader) {
@@ -264,7 +272,7 @@ void collect_remains(struct db *trace, struct reader *reader) {
     debug_log("collector", "going on from the last commit, with %u chunks of spool",
               reader->chunk_count);
     finish(work, 0);
-    free(work);
+    collect_free(work);
 }
 
 char *collect_describe_losses(struct db *trace) {

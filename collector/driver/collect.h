@@ -7,7 +7,10 @@
 
 /* Follows the program until it has ended, and finishes the trace. The caller starts `samples`, and
  * frees them afterwards. */
-void collect_live(struct db *trace, struct reader *reader, struct samples *samples);
+struct collection *collect_live(struct db *trace, struct reader *reader, struct samples *samples);
+
+/* With many kernels this takes a while, which the program need not wait for. `work` may be NULL. */
+void collect_free(struct collection *work);
 
 /* Finishes the trace of a program that has ended, from wherever its collector had got to. */
 void collect_remains(struct db *trace, struct reader *reader);

@@ -23,18 +23,15 @@ WITH timed AS (
     )
     GROUP BY kernel
 ), paid AS (
-    SELECT kernel, sum(kernel_ns) AS cold_ns FROM p_cost
-    WHERE process IN (SELECT process FROM r_rank) GROUP BY kernel
-), short AS (
-    SELECT name AS kernel, count(*) AS shorts FROM p_kernel
-    WHERE too_short AND process IN (SELECT process FROM r_rank) GROUP BY name
+    SELECT name AS kernel, sum(cold_ns) AS cold_ns, total(too_short) AS shorts FROM p_kernel
+    WHERE process IN (SELECT process FROM r_rank) GROUP BY name
 )
 SELECT kernel, ranks, launches, coalesce(cold_ns, 0) / ranks AS mean_cold_ns,
     CASE WHEN shorts THEN -1 ELSE min_ns END AS min_ns,
     coalesce(median_gpu_ns, CASE WHEN shorts THEN -1 END) AS median_ns,
     CASE WHEN shorts = ranks THEN -1 ELSE max_ns END AS max_ns,
     CASE WHEN max_ns > min_ns OR shorts AND max_ns THEN max_rank END AS max_rank
-FROM timed LEFT JOIN paid USING (kernel) LEFT JOIN short USING (kernel)
+FROM timed LEFT JOIN paid USING (kernel)
 ORDER BY coalesce(cold_ns, 0) + warm_ns DESC, kernel;
 
 -- @job_summary() -> one(helpers, peers, has_ranks, slowest)

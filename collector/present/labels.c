@@ -5,6 +5,7 @@
 #include "collector/base/names.h"
 #include "collector/present/labels.sql.h"
 #include "collector/present/text.h"
+#include "collector/store/unread.h"
 
 #include <ctype.h>
 
@@ -100,6 +101,7 @@ char *label_shape(struct db *db, int64_t shape) {
 }
 
 char *label_site(struct db *db, int64_t stack, size_t width) {
+    unread_fetch_stack(db, stack);
     struct label_of_site_row site = sql_label_of_site(db, stack);
     if (!site.found)
         return NULL;

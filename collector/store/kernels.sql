@@ -47,11 +47,14 @@ SELECT id, kernel, coalesce(device, -1) AS device, grid_x, grid_y, grid_z, block
     coalesce(static_shared_bytes, -1) AS static_shared_bytes, coalesce(local_bytes, -1) AS local_bytes
 FROM t_shape ORDER BY id;
 
--- A process's shapes have ids that follow each other, also after a merge.
+-- A process's shapes have ids that follow each other, also after a merge. With one process, no kernel
+-- needs looking at.
 -- @shape_ids_of_process(process) -> one(first, last)
-SELECT min((SELECT min(id) FROM t_shape WHERE kernel = k.id)) AS first,
-    max((SELECT max(id) FROM t_shape WHERE kernel = k.id)) AS last
-FROM t_kernel AS k WHERE process = :process;
+SELECT (SELECT min(id) FROM t_shape) AS first, (SELECT max(id) FROM t_shape) AS last
+WHERE NOT EXISTS (SELECT 1 FROM t_process WHERE id != :process)
+UNION ALL
+SELECT min(s.id), max(s.id) FROM t_kernel AS k JOIN t_shape AS s ON s.kernel = k.id
+WHERE process = :process;
 
 -- @shape_put_totals(shape, launches, timed_launches, gpu_ns, stack)
 REPLACE INTO t_shape_total VALUES (:shape, :launches, :timed_launches, :gpu_ns, :stack);

@@ -5,7 +5,8 @@
 
 enum merge_depth {
     MERGE_EVERYTHING,
-    MERGE_SUMMARIES /* no single launches, copies or calls */
+    MERGE_SUMMARIES, /* no single launches, copies or calls */
+    MERGE_BRIEF,     /* only what the usual text of a report needs; see also unread.h */
 };
 
 /* Copies the traces into `into`, a new one, which is of no use after a failure. Its error then

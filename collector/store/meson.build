@@ -9,6 +9,7 @@ collector_sources += files(
   'presented.c',
   'shape_times.c',
   'trace.c',
+  'unread.c',
 )
 
 foreach file : [
@@ -29,7 +30,7 @@ foreach file : [
   'start.sql',
   'steady.sql',
   'timeline.sql',
-  'trace.sql',
+  'trace.sql', 'unread.sql',
   'watch.sql',
 ]
   queries += custom_target(input: file, kwargs: from_sql)

@@ -6,7 +6,7 @@
 
 static void read_processes(struct db *into, const char *path, int64_t input) {
     struct db source;
-    trace_open(&source, path);
+    trace_open_as_it_is(&source, path);
     trace_require_process(&source);
     FOR_EACH_ROW(p, sql_plan_processes(&source))
         sql_plan_add(into, input, p.id, p.pid, p.started_unix_ns, p.start_ns, p.finished,

@@ -4,6 +4,7 @@ CREATE TEMP TABLE t_given (input, old_process, pid, started_unix_ns, start_ns, f
 CREATE TEMP TABLE t_planned (input INTEGER, old_process INTEGER, kept, shift_ns,
     PRIMARY KEY (input, old_process)) WITHOUT ROWID;
 
+-- This reads a trace of any format.
 -- @plan_processes() -> rows(id, pid, started_unix_ns, start_ns, finished, duration_ns,
 --     monotonic_ns, sync_error_ns, host text, boot_id text)
 SELECT id, pid, started_unix_ns, start_ns, finished, duration_ns, monotonic_ns, sync_error_ns,

@@ -30,6 +30,15 @@ SELECT id AS shape, kernel AS kernel_id, grid_x, grid_y, grid_z, block_x, block_
     occupancy
 FROM t_size;
 
+-- The shapes for which totals were kept.
+CREATE TEMP VIEW p_followed_shape AS
+SELECT shape, kernel AS kernel_id, t.launches, t.timed_launches, gpu_ns, threads_x, threads_y,
+    threads_z, block_x, block_y, block_z, s.shared_bytes, static_shared_bytes, s.registers,
+    local_bytes, occupancy, is_cpu
+FROM t_shape_total AS t CROSS JOIN t_size AS s ON s.id = shape
+CROSS JOIN t_kernel AS k ON k.id = s.kernel
+LEFT JOIN t_device AS d ON d.process = k.process AND d.device = s.device;
+
 CREATE TEMP VIEW p_shape_total AS
 SELECT shape, kernel AS kernel_id, launches, timed_launches, gpu_ns
 FROM t_shape_total JOIN t_shape ON id = shape;

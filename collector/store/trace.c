@@ -245,7 +245,7 @@ enum trace_likeness trace_recognise(const char *path) {
     return likeness;
 }
 
-bool trace_open(struct db *db, const char *path) {
+bool trace_open_as_it_is(struct db *db, const char *path) {
     *db = (struct db){0};
     enum trace_likeness likeness;
     const char *problem = inspect(path, &likeness);
@@ -253,7 +253,11 @@ bool trace_open(struct db *db, const char *path) {
         db_fail(db, "%s", problem);
         return false;
     }
-    if (!open_by_name(db, path, false) || !check_format(db) || !is_older(db))
+    return open_by_name(db, path, false) && check_format(db);
+}
+
+bool trace_open(struct db *db, const char *path) {
+    if (!trace_open_as_it_is(db, path) || !is_older(db))
         return db_ok(db);
     db_close(db);
     return open_migrated(db, path);

@@ -6,6 +6,9 @@
 /* Opens a trace for reading. One of an older format is read through a temporary copy. */
 bool trace_open(struct db *db, const char *path);
 
+/* The same, but an older trace keeps its format. This is for what every format has alike. */
+bool trace_open_as_it_is(struct db *db, const char *path);
+
 /* Opens a trace for writing, and makes one of an empty file. An older one is brought to today's
  * format. `path` has no link in it. With NULL, makes a temporary one. */
 bool trace_open_to_write(struct db *db, const char *path);

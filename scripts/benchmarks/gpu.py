@@ -57,12 +57,12 @@ class Rounds:
             print(f"| {name} | {' | '.join(cells)} |")
 
 
-def watchers_for(build: Path) -> dict[str, Watcher]:
-    watchers = {"bare": Watcher(copies=COPIES)}
+def watchers_for(build: Path, copies: int = COPIES) -> dict[str, Watcher]:
+    watchers = {"bare": Watcher(copies=copies)}
     for mode in MODES:
         watchers[mode] = Watcher(
             settings={"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode},
-            copies=1 if mode == "full" else COPIES,
+            copies=1 if mode == "full" else copies,
         )
     return watchers | ({PEER: Watcher(NSYS)} if shutil.which("nsys") else {})
 
@@ -82,11 +82,13 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     loop.rounds += [play(quick, command, 0) for _ in range(rounds * 2)]
     loop.ratio("launch-bound loop, `off`, against bare", "off", "bare", "warm", 1.03)
     loop.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.05)
+    loop.ratio("the same, `full`", "full", "bare", "warm", 1.25)
     loop.ratio(f"the same, {CLOCK}", CLOCK, "bare", "warm", None)
     loop.ratio(f"what `full` adds, against {PEER}", "full", PEER, "warm", 0.8, added=True)
     loop.ratio(f"the same, against {CUPTI}", "full", CUPTI, "warm", 1.15, added=True)
     loop.ratio("start-up, `full`, against bare", "full", "bare", "start_up", 1.15)
     loop.ratio("first launch, likewise", "full", "bare", "first", 1.15)
+    loop.ratio(f"the same, against {PEER}", "full", PEER, "first", 1)
     return loop
 
 
@@ -102,6 +104,38 @@ def torch_rows(build: Path, rounds: int) -> Rounds | None:
     steps.ratio(f"the same, `full`, against {PEER}", "full", PEER, "warm", 1)
     steps.ratio(f"the same, against {TORCH}", "full", TORCH, "warm", 1)
     return steps
+
+
+def request_rows(build: Path, rounds: int) -> Rounds | None:
+    if not importlib.util.find_spec("transformers"):
+        skipped("a language model's requests", "transformers")
+        return None
+    subprocess.run([sys.executable, ROOT / "examples/starts/llama.py"], check=True)
+    watchers = watchers_for(build, copies=2)
+    del watchers["off"]
+    command = [sys.executable, str(ROOT / "tests/bench/llm_turns.py")]
+    requests = Rounds(watchers, command, rounds, 12)
+    requests.ratio(
+        "a language model's warm request, `full`, against bare", "full", "bare", "warm", 1.1
+    )
+    requests.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.02)
+    requests.ratio(f"the same, {PEER}", PEER, "bare", "warm", None)
+    return requests
+
+
+def graph_rows(build: Path, programs: Path, rounds: int) -> Rounds:
+    watchers = watchers_for(build, copies=1)
+    del watchers["off"]
+    if PEER in watchers:
+        watchers[PEER] = Watcher([*NSYS, "--cuda-graph-trace=node"])
+    for watcher in watchers.values():
+        watcher.arguments, watcher.has_graphs = ["graph"], True
+    replays = Rounds(watchers, [str(programs / "launch_turns")], rounds, 30)
+    replays.ratio(
+        f"replaying a graph of 500 nodes, `full`, against {PEER}", "full", PEER, "warm", 1
+    )
+    replays.ratio("the same, `sampled`, against bare", "sampled", "bare", "warm", 1.02)
+    return replays
 
 
 def until_queryable(command: list[str], table: str, **settings: object) -> tuple[float, float]:
@@ -169,6 +203,8 @@ def run(build: Path, programs: Path | None, rounds: int, parts: list[str]) -> No
     fewer = (rounds + 1) // 2
     loop = launch_rows(build, programs, rounds) if "launch" in parts else None
     steps = torch_rows(build, fewer) if "torch" in parts else None
+    requests = request_rows(build, fewer) if "llm" in parts else None
+    replays = graph_rows(build, programs, fewer) if "graph" in parts else None
     if "trace" in parts:
         trace_rows(build, programs, (fewer + 1) // 2)
     if loop:
@@ -183,3 +219,7 @@ def run(build: Path, programs: Path | None, rounds: int, parts: list[str]) -> No
         steps.print_times(
             {"PyTorch's warm step, ms": ("warm", 1000), "first step, ms": ("first", 1000)}
         )
+    if requests:
+        requests.print_times({"a warm request, ms": ("warm", 1000)})
+    if replays:
+        replays.print_times({"a graph's replay, us": ("warm", 1)})

@@ -36,20 +36,28 @@ def find_collector(trace: Path) -> str:
     return ""
 
 
-def loop(
-    build: Path, trace: Path, mode: str, *counts: int, watch: bool = False
-) -> dict[str, float]:
-    """Runs standin_loop, bare if `mode` is empty, and adds what its trace and collector show."""
+def start(
+    build: Path, trace: Path, mode: str, program: str, *counts: int
+) -> subprocess.Popen[bytes]:
+    """Starts a program of tests/bench on the stand-in driver, bare if `mode` is empty."""
     settings = {"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode, "ACCSPY_OUTPUT": trace}
     libraries = [str(build / "tests/standin"), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
     trace.unlink(missing_ok=True)
-    process = subprocess.Popen(
-        [build / "tests/standin/standin_loop", *map(str, counts)],
+    return subprocess.Popen(
+        [build / "tests/standin" / program, *map(str, counts)],
         env=environment(
             LD_LIBRARY_PATH=":".join(libraries), ACCSPY_QUIET=1, **(settings if mode else {})
         ),
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
     )
+
+
+def loop(
+    build: Path, trace: Path, mode: str, *counts: int, watch: bool = False
+) -> dict[str, float]:
+    """Runs standin_loop, and adds what its trace and collector show."""
+    process = start(build, trace, mode, "standin_loop", *counts)
     collector, peak, own_peak = "", 0.0, 0.0
     while watch and process.poll() is None:
         collector = collector or find_collector(trace)

@@ -30,6 +30,7 @@ class Watcher:
     settings: dict[str, object] = field(default_factory=dict)
     arguments: list[str] = field(default_factory=list)
     leaves_nothing: bool = False  # that is checked, so that it need not be waited for
+    has_graphs: bool = False  # whose kernels only `full` sees
     copies: int = 1  # a process is a few percent fast or slow for life, by where its memory fell
 
 
@@ -90,10 +91,10 @@ class Player:
         if (
             state != (1, mode)
             or (mode == "full" and timed < launches)
-            or (mode == "sampled" and drawn * 2000 < launches)
+            or (mode == "sampled" and drawn * 2000 < launches and not self.watcher.has_graphs)
         ):
             self.fail(f"its trace is {state}, with {timed + drawn} of {launches} launches timed")
-        return int(launches)
+        return None if self.watcher.has_graphs else int(launches)
 
 
 def trimmed_mean(values: list[float]) -> float:

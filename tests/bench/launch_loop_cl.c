@@ -1,6 +1,10 @@
-/* launch_loop_cl COUNT [profiled]: launches an empty kernel in bursts of 500, every other one with
- * an event that it drops at once. Prints the time for a launch, and what is left over afterwards.
- */
+/* launch_loop_cl COUNT [WAY]: launches an empty kernel in bursts of 500. Prints the time for a
+ * launch, and what is left over afterwards. Any event is dropped at once.
+ *
+ *   plain       no launch has an event
+ *   own_events  every other launch has one
+ *   profiling   none has, but the queue has profiling on
+ *   profiled    every launch has one, and the queue has profiling on */
 #include "tests/opencl/programs/common.h"
 
 #include <malloc.h>
@@ -8,7 +12,7 @@
 
 enum { BURST = 500 };
 
-static int is_profiled; /* then every launch has an event, in a queue with profiling */
+static int launches_for_an_event; /* 0 for none */
 
 static double now_ns(void) {
     struct timespec now;
@@ -19,7 +23,7 @@ static double now_ns(void) {
 static void burst(cl_command_queue queue, cl_kernel kernel) {
     for (int i = 0; i < BURST; i++) {
         cl_event event;
-        int keeps = is_profiled || i % 2;
+        int keeps = launches_for_an_event && i % launches_for_an_event == 0;
         CHECK(launch(queue, kernel, NULL, keeps ? &event : NULL));
         if (keeps)
             CHECK(clReleaseEvent(event));
@@ -29,7 +33,11 @@ static void burst(cl_command_queue queue, cl_kernel kernel) {
 
 int main(int count, char **arguments) {
     long launches = count > 1 ? strtol(arguments[1], NULL, 10) : 100000;
-    is_profiled = count > 2;
+    const char *way = count > 2 ? arguments[2] : "plain";
+    int is_profiled = strcmp(way, "profiled") == 0 || strcmp(way, "profiling") == 0;
+    launches_for_an_event = strcmp(way, "profiled") == 0     ? 1
+                            : strcmp(way, "own_events") == 0 ? 2
+                                                             : 0;
     start();
     cl_command_queue queue =
         clCreateCommandQueue(context, device, is_profiled ? CL_QUEUE_PROFILING_ENABLE : 0, NULL);

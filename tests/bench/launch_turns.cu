@@ -1,5 +1,6 @@
-// usage: launch_turns ORDERS ANSWERS. For each line that it reads it takes a turn, and answers with
-// JSON: start-up and the first launch on the first, and a warm launch on the others.
+// usage: launch_turns ORDERS ANSWERS [graph]. For each line that it reads it takes a turn, and
+// answers with JSON: start-up and the first launch on the first, and a warm launch, or a graph's
+// replay, on the others.
 #include "../gpu/programs/check.h"
 
 #include <chrono>
@@ -29,8 +30,33 @@ static double warm_launch_us() {
     return total_us / BURSTS / BURST;
 }
 
+static cudaGraphExec_t make_graph() {
+    constexpr int NODES = 500;
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t ready;
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < NODES; i++)
+        nothing<<<1, 1, 0, stream>>>();
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&ready, graph));
+    return ready;
+}
+
+// Each is waited for, as a server waits for each token.
+static double replay_us(cudaGraphExec_t graph) {
+    constexpr int REPLAYS = 20;
+    double before_us = now_us();
+    for (int i = 0; i < REPLAYS; i++) {
+        CHECK(cudaGraphLaunch(graph, nullptr));
+        CHECK(cudaDeviceSynchronize());
+    }
+    return (now_us() - before_us) / REPLAYS;
+}
+
 int main(int count, char **arguments) {
-    CHECK(count != 3);
+    CHECK(count < 3);
     FILE *orders = fopen(arguments[1], "r");
     FILE *answers = fopen(arguments[2], "w");
     CHECK(!orders || !answers || setvbuf(answers, nullptr, _IOLBF, 0));
@@ -47,12 +73,14 @@ int main(int count, char **arguments) {
     CHECK(cudaDeviceSynchronize());
     fprintf(answers, "{\"start_up\": %.1f, \"first\": %.1f}\n", started_us - start_us, first_us);
 
+    cudaGraphExec_t graph = count > 3 ? make_graph() : nullptr;
+
     // Only this thread is bound, and only now that the tools have started their own.
     while (fscanf(orders, "%d", &processor) == 1) {
         cpu_set_t only;
         CPU_ZERO(&only);
         CPU_SET(processor, &only);
         CHECK(sched_setaffinity(0, sizeof only, &only));
-        fprintf(answers, "{\"warm\": %.4f}\n", warm_launch_us());
+        fprintf(answers, "{\"warm\": %.4f}\n", graph ? replay_us(graph) : warm_launch_us());
     }
 }

@@ -43,9 +43,11 @@ shared_library('torch_cuda', 'torch.c', link_with: last_library, kwargs: standin
 
 # For scripts/benchmark.py.
 timed = {'include_directories': root, 'override_options': unsanitized + ['optimization=2']}
-executable(
-  'standin_loop', '../bench/standin_loop.c',
-  dependencies: [cuda_headers, threads], link_with: standin_driver, kwargs: timed,
-)
+foreach name : ['standin_loop', 'standin_kernels', 'standin_threads']
+  executable(
+    name, '../bench' / name + '.c',
+    dependencies: [cuda_headers, threads], link_with: standin_driver, kwargs: timed,
+  )
+endforeach
 executable('start_up', '../bench/start_up.c', kwargs: timed)
 shared_library('empty', '../bench/empty.c', kwargs: timed)

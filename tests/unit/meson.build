@@ -1,6 +1,6 @@
 unit = {'dependencies': [cmocka, collector, threads], 'c_args': '-Wno-unused-parameter'}
 
-foreach name : ['batch', 'join', 'names', 'quantiles', 'spans', 'text']
+foreach name : ['batch', 'join', 'keymap', 'names', 'quantiles', 'spans', 'text']
   test(name, executable('test_' + name, 'test_' + name + '.c', kwargs: unit))
 endforeach
 test(

@@ -18,7 +18,9 @@
 
 enum side { BEFORE, AFTER };
 
-void compare_open(struct db *db);
+/* The results go into `db`, which this opens. It outlives the comparison, and needs db_close. */
+struct comparison *compare_open(struct db *db);
+void compare_close(struct comparison *comparison);
 
 /* The shares by which the second side may be slower. Each is negative for no gate. */
 struct thresholds {
@@ -27,12 +29,13 @@ struct thresholds {
 };
 
 /* Each trace is one run. `trace` is the one at `path` or a copy, and gives the start. */
-void compare_add_run(struct db *db, enum side side, const char *path, struct db *trace);
+void compare_add_run(struct comparison *comparison, enum side side, const char *path,
+                     struct db *trace);
 
 /* "a=b", where each is a kernel's whole name, or its name without parameters. */
-void compare_map(struct db *db, const char *mapping);
+void compare_map(struct comparison *comparison, const char *mapping);
 
-void compare_judge(struct db *db, struct thresholds thresholds);
+void compare_judge(struct comparison *comparison, struct thresholds thresholds);
 
 /* Says that the sides can't be judged, whatever their times: "b.sqlite lost records." Call it at
  * any time before the results are shown. */
@@ -42,8 +45,9 @@ void compare_refuse(struct db *db, enum side side, const char *why);
 int compare_status(struct db *db);
 
 /* The steps of compare_judge that have files of their own. */
+void compare_list_unpaired(const struct comparison *comparison);
 void compare_judge_starts(struct db *db);
-void compare_find_reasons(struct db *db, struct thresholds thresholds);
+void compare_find_reasons(const struct comparison *comparison, struct thresholds thresholds);
 
 /* What to give --map for these two kernels, to free. */
-char *compare_mapping(struct db *db, const char *before, const char *after);
+char *compare_mapping(const struct comparison *comparison, const char *before, const char *after);

@@ -27,15 +27,6 @@ FROM kernels, c_gate WHERE gated;
 -- @compare_apply_rules() -> script
 CREATE VIEW c_limit AS SELECT is_on, threshold, max(threshold, 0.05) AS trifle FROM c_gate;
 
--- Each side's kernels, as means over its runs. `weight_ns` is the time in a pass, or else in a run.
-CREATE TABLE c_mean AS
-SELECT side, kernel, pair, total(launches) / runs AS launches, total(count) / runs AS count,
-    total(gpu_ns) / runs AS gpu_ns, total(count * ns) / runs AS weight_ns, avg(ns) AS ns,
-    max(too_short) AS too_short
-FROM c_work JOIN (SELECT side, count(*) AS runs FROM c_run GROUP BY 1) USING (side)
-GROUP BY side, kernel;
-CREATE INDEX c_mean_by_pair ON c_mean (pair, side);
-
 CREATE TABLE c_side AS
 SELECT side, avg(launches + graph_launches) AS launches,
     (SELECT total(gpu_ns) FROM c_mean WHERE side = r.side) AS gpu_ns,
@@ -46,7 +37,7 @@ FROM c_run AS r GROUP BY side;
 -- attempts. So is a probe: under 1% of the attempts, or up to three that left no work undone.
 CREATE TABLE c_failed AS
 SELECT f.*, side, path,
-    coalesce((SELECT before FROM c_pair WHERE side = 1 AND after = kernel), kernel, call) AS subject
+    coalesce((SELECT before FROM c_mapped WHERE side = 1 AND after = kernel), kernel, call) AS subject
 FROM c_failure AS f JOIN c_run USING (run);
 
 INSERT INTO reasons (outcome, reason, side, kernel, call, result, count, detail)
@@ -78,8 +69,7 @@ ORDER BY (after_ns - coalesce(before_ns, 0)) * 1.0 * launches DESC, kernel LIMIT
 -- have grown by more than they explain.
 CREATE TABLE c_longer AS
 SELECT CASE per WHEN 'pass' THEN 1 ELSE coalesce(
-    (SELECT total(a.count * b.ns) / total(b.count * b.ns)
-     FROM c_mean AS b JOIN c_mean AS a ON a.pair = b.pair AND a.side = 1 WHERE b.side = 0),
+    (SELECT total(other_count * ns) / total(count * ns) FROM c_mean WHERE side = 0 AND pair NOT NULL),
     (SELECT total(count * side) / total(count * NOT side) FROM c_mean), 1) END AS times
 FROM c_unit;
 
@@ -141,8 +131,7 @@ INSERT INTO reasons (outcome, reason, kernel, count)
 SELECT 'blind', 'untimed', kernel, count FROM (
     SELECT kernel, max(count), count(DISTINCT coalesce(pair, kernel)) AS count,
         min(too_short) AS are_short, total(count * side) * 100000 AS most_ns
-    FROM c_mean AS m WHERE count > 0 AND ns IS NULL AND NOT EXISTS (
-        SELECT 1 FROM kernels WHERE kernel = m.pair AND gated AND measure = 'gpu')
+    FROM c_mean WHERE count > 0 AND ns IS NULL AND NOT is_gated_on_gpu
 ), c_covered, c_side
 WHERE side = 1 AND count > 0 AND NOT by_pass AND (are_short IS NOT 1 OR most_ns * 3 > weight_ns);
 
@@ -155,10 +144,9 @@ WHERE NOT by_pass AND EXISTS (SELECT 1 FROM c_run WHERE graph_launches > 1 AND t
 INSERT INTO reasons (outcome, reason, kernel, count, ratio)
 SELECT 'blind', 'noisy', kernel, count, noisy_ns / weight_ns FROM (
     SELECT kernel, max(weight_ns), count(*) AS count, total(weight_ns) AS noisy_ns
-    FROM c_mean AS m, c_gate WHERE side = 1 AND weight_ns > 0 AND CASE WHEN pair IS NULL
+    FROM c_mean, c_gate WHERE side = 1 AND weight_ns > 0 AND CASE WHEN pair IS NULL
         THEN NOT EXISTS (SELECT 1 FROM work WHERE ratio_high <= 1.5 * (1 + threshold))
-        ELSE EXISTS (SELECT 1 FROM kernels WHERE kernel = m.pair AND gated AND measure = 'gpu'
-            AND verdict != 'slower' AND coalesce(ratio_high > 1.5 * (1 + threshold), 1)) END
+        ELSE is_gated_on_gpu AND NOT is_slower AND coalesce(ratio_high > 1.5 * (1 + threshold), 1) END
 ), c_side
 WHERE side = 1 AND noisy_ns * 4 > weight_ns;
 
@@ -168,10 +156,8 @@ WHERE pass = 'steady' AND waits AND ratio > 2 * (1 + threshold) AND after_ns >= 
 
 -- What nothing above has judged: kernels with too few launches, and unpaired ones outside the loop.
 -- They matter only if their time grew by half, and by more than a trifle of all the device time.
-CREATE TABLE c_rest AS
-SELECT * FROM c_mean AS m WHERE CASE WHEN pair IS NULL THEN count = 0
-    ELSE NOT EXISTS (SELECT 1 FROM kernels
-        WHERE kernel = m.pair AND gated AND coalesce(ratio_low, ratio_high) NOT NULL) END;
+CREATE VIEW c_rest AS
+SELECT * FROM c_mean WHERE CASE WHEN pair IS NULL THEN count = 0 ELSE NOT has_interval END;
 
 INSERT INTO reasons (outcome, reason, kernel, count, before, after)
 SELECT 'blind', 'unjudged', kernel, count, before_ns, after_ns FROM (
@@ -194,11 +180,10 @@ SELECT 'remark', 'unlike_passes' FROM passes, c_unit
 WHERE pass = 'steady' AND verdict = 'slower' AND per = 'run';
 
 INSERT INTO reasons (outcome, reason, kernel, after_kernel, before, after)
-SELECT 'remark', 'launches_per_pass', b.kernel, a.kernel, b.count, a.count
-FROM c_mean AS b JOIN c_mean AS a ON a.pair = b.pair AND a.side = 1
-WHERE b.side = 0 AND a.count > 1.2 * b.count AND EXISTS (
+SELECT 'remark', 'launches_per_pass', pair, kernel, other_count, count
+FROM c_mean WHERE side = 1 AND count > 1.2 * other_count AND EXISTS (
     SELECT 1 FROM reasons WHERE reason IN ('work_per_pass', 'steady_pass'))
-ORDER BY (a.count - b.count) * coalesce(a.ns, 1) DESC LIMIT 1;
+ORDER BY (count - other_count) * coalesce(ns, 1) DESC, pair LIMIT 1;
 
 INSERT INTO reasons (outcome, reason, before, after)
 SELECT 'remark', 'copies_grew', before_bytes, after_bytes FROM (

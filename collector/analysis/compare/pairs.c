@@ -1,5 +1,5 @@
 /* Which kernel of one side is which of the other. */
-#include "collector/analysis/compare/compare.h"
+#include "collector/analysis/compare/kernels.h"
 #include "collector/analysis/compare/pairs.sql.h"
 #include "collector/base/memory.h"
 #include "collector/base/names.h"
@@ -8,37 +8,53 @@ enum { NAMES_LISTED = 6, NAME_BYTES = 40 };
 
 static const char *const side_names[] = {[BEFORE] = "before", [AFTER] = "after"};
 
-/* The one kernel that goes by this name, to free. Otherwise NULL, and `matches` is 0 or several. */
-static char *find(struct db *db, enum side side, const char *name, int *matches) {
-    char *found = NULL;
-    bool is_exact = false;
-    *matches = 0;
-    FOR_EACH_ROW(row, sql_compare_names(db, side)) {
-        char *bare = name_bare(row.kernel);
-        bool is_whole = strcmp(row.kernel, name) == 0;
-        if (!is_exact && (is_whole || strcmp(bare, name) == 0)) {
-            found = reconcat(found, row.kernel, NULL);
-            *matches = is_whole ? 1 : *matches + 1;
-            is_exact = is_whole;
+/* The one kernel that goes by this name. Otherwise NULL, and `matches` is 0 or several. */
+static struct compared_kernel *find(const struct side_kernels *side, const char *name,
+                                    int *matches) {
+    struct compared_kernel *found = keymap_find(&side->by_name, name, strlen(name));
+    *matches = found != NULL;
+    if (found)
+        return found;
+    for (size_t i = 0; i < side->count; i++) {
+        char *bare = name_bare(side->all[i]->name);
+        if (strcmp(bare, name) == 0) {
+            found = side->all[i];
+            ++*matches;
         }
         free(bare);
     }
-    if (*matches == 1)
-        return found;
-    free(found);
-    return NULL;
+    return *matches == 1 ? found : NULL;
 }
 
-static void refuse(struct db *db, enum side side, const char *name, int matches) {
+struct launched {
+    int64_t launches;
+    const char *name;
+};
+
+static int by_most_launched(const void *left, const void *right) {
+    const struct launched *a = left;
+    const struct launched *b = right;
+    return a->launches != b->launches ? (a->launches > b->launches ? -1 : 1)
+                                      : strcmp(a->name, b->name);
+}
+
+static void refuse(const struct comparison *comparison, enum side side, const char *name,
+                   int matches) {
+    struct db *db = comparison->db;
+    size_t count = comparison->sides[side].count;
+    struct launched *kernels = xcalloc(count, sizeof *kernels);
+    for (size_t i = 0; i < count; i++) {
+        const struct compared_kernel *kernel = comparison->sides[side].all[i];
+        kernels[i] = (struct launched){compared_launches(kernel), kernel->name};
+    }
+    qsort(kernels, count, sizeof *kernels, by_most_launched);
     char *list = xstrdup("");
-    int count = 0;
-    FOR_EACH_ROW(row, sql_compare_names(db, side)) {
-        if (count++ == NAMES_LISTED)
-            break;
-        char *bare = name_shorten(row.kernel, NAME_BYTES);
+    for (size_t i = 0; i < count && i < NAMES_LISTED; i++) {
+        char *bare = name_shorten(kernels[i].name, NAME_BYTES);
         list = reconcat(list, list, *list ? ", " : "", bare, NULL);
         free(bare);
     }
+    free(kernels);
     if (matches)
         db_fail(
             db,
@@ -58,52 +74,77 @@ static char *trimmed(const char *text, size_t length) {
     return xstrndup(text, length);
 }
 
-static bool map_at(struct db *db, const char *mapping, const char *equals, bool is_last_try) {
+static bool map_at(struct comparison *comparison, const char *mapping, const char *equals,
+                   bool is_last_try) {
     char *given[] = {trimmed(mapping, (size_t)(equals - mapping)),
                      trimmed(equals + 1, strlen(equals + 1))};
-    char *names[2];
+    struct compared_kernel *pair[2];
     for (int side = BEFORE; side <= AFTER; side++) {
         int matches;
-        names[side] = find(db, side, given[side], &matches);
-        if (!names[side] && is_last_try)
-            refuse(db, side, given[side], matches);
-    }
-    bool is_pair = names[BEFORE] && names[AFTER];
-    if (is_pair) {
-        sql_compare_add_pair(db, names[BEFORE], names[AFTER]);
-        if (db_ok(db) && sqlite3_changes(db->handle) == 0)
-            db_fail(db, "--map: '%.200s' names a kernel that another --map has paired", mapping);
-    }
-    for (int side = BEFORE; side <= AFTER; side++) {
+        pair[side] = find(&comparison->sides[side], given[side], &matches);
+        if (!pair[side] && is_last_try)
+            refuse(comparison, side, given[side], matches);
         free(given[side]);
-        free(names[side]);
     }
-    return is_pair;
+    if (!pair[BEFORE] || !pair[AFTER])
+        return false;
+    if (pair[BEFORE]->pair || pair[AFTER]->pair) {
+        db_fail(comparison->db, "--map: '%.200s' names a kernel that another --map has paired",
+                mapping);
+    } else {
+        pair[BEFORE]->pair = pair[AFTER];
+        pair[AFTER]->pair = pair[BEFORE];
+        sql_compare_add_mapped(comparison->db, pair[BEFORE]->name, pair[AFTER]->name);
+    }
+    return true;
 }
 
 /* A name may have an "=" of its own. */
-void compare_map(struct db *db, const char *mapping) {
+void compare_map(struct comparison *comparison, const char *mapping) {
     const char *equals = strchr(mapping, '=');
     if (!equals)
-        db_fail(db, "--map takes BEFORE=AFTER, the names of two kernels, not '%.200s'", mapping);
-    while (equals && !map_at(db, mapping, equals, !strchr(equals + 1, '=')))
+        db_fail(comparison->db, "--map takes BEFORE=AFTER, the names of two kernels, not '%.200s'",
+                mapping);
+    while (equals && !map_at(comparison, mapping, equals, !strchr(equals + 1, '=')))
         equals = strchr(equals + 1, '=');
 }
 
-/* Without its parameters, if that can mean no other kernel. */
-static char *shortest_name(struct db *db, enum side side, const char *name) {
-    int matches;
-    char *bare = name_bare(name);
-    char *found = find(db, side, bare, &matches);
-    if (!found || strcmp(found, name) != 0)
-        bare = reconcat(bare, name, NULL);
-    free(found);
-    return bare;
+static int by_most_launched_and_last_name(const void *left, const void *right) {
+    const struct launched *a = left;
+    const struct launched *b = right;
+    return a->launches == b->launches ? strcmp(b->name, a->name) : by_most_launched(a, b);
 }
 
-char *compare_mapping(struct db *db, const char *before, const char *after) {
-    char *first = shortest_name(db, BEFORE, before);
-    char *second = shortest_name(db, AFTER, after);
+void compare_list_unpaired(const struct comparison *comparison) {
+    for (int side = BEFORE; side <= AFTER; side++) {
+        struct launched *alone = NULL;
+        size_t count = 0;
+        for (size_t i = 0; i < comparison->sides[side].count; i++) {
+            const struct compared_kernel *kernel = comparison->sides[side].all[i];
+            if (!kernel->pair)
+                *ARRAY_APPEND(alone, count) = (struct launched){
+                    compared_launches(kernel) / (int64_t)kernel->run_count, kernel->name};
+        }
+        if (count)
+            qsort(alone, count, sizeof *alone, by_most_launched_and_last_name);
+        for (size_t i = 0; i < count; i++)
+            sql_compare_add_unpaired(comparison->db, side_names[side], alone[i].name,
+                                     alone[i].launches);
+        free(alone);
+    }
+}
+
+/* Without its parameters, if that can mean no other kernel. */
+static char *shortest_name(const struct side_kernels *side, const char *name) {
+    int matches;
+    char *bare = name_bare(name);
+    const struct compared_kernel *found = find(side, bare, &matches);
+    return found && strcmp(found->name, name) == 0 ? bare : reconcat(bare, name, NULL);
+}
+
+char *compare_mapping(const struct comparison *comparison, const char *before, const char *after) {
+    char *first = shortest_name(&comparison->sides[BEFORE], before);
+    char *second = shortest_name(&comparison->sides[AFTER], after);
     first = reconcat(first, first, "=", second, NULL);
     free(second);
     return first;

@@ -2,6 +2,8 @@
 -- far an interval reaches is kept squared.
 
 -- @compare_make_tables() -> script
+PRAGMA cache_size = -65536;
+
 CREATE TABLE c_run (
     run INTEGER PRIMARY KEY, side, path, launches, graph_launches,
     times_all, -- every kind of work has device times
@@ -10,24 +12,9 @@ CREATE TABLE c_run (
     due_launches, untimed_launches -- those that should have a device time, and those that lack it
 );
 CREATE VIEW c_newest AS SELECT run, side, path FROM c_run ORDER BY run DESC LIMIT 1;
-CREATE TABLE c_kernel (run, side, kernel, launches, cold_ns, too_short, gpu_ns, warm_launches);
-CREATE INDEX c_kernel_by_name ON c_kernel (kernel, run);
-CREATE TABLE c_shape (
-    side, kernel, sizes, weight, grid, block, shared_bytes, registers, local_bytes, occupancy
-);
-CREATE INDEX c_shape_by_name ON c_shape (kernel);
-CREATE TABLE c_time (
-    run, side, kernel, sizes, clock, launches, on_cpu, ns, down, up, has_modes, mean_ns, mean_reach
-);
-CREATE INDEX c_time_by_name ON c_time (kernel, clock);
 CREATE TABLE c_total (run, kind, name, ns, PRIMARY KEY (kind, name, run));
 CREATE TABLE c_fact (side, what, value);
-CREATE TABLE c_pair (before UNIQUE, after UNIQUE);
-
--- A kernel's warm device time in a run, as the comparison weighed its shapes.
-CREATE TABLE c_warm (run, kernel, ns, down, up, is_unsure, on_cpu, PRIMARY KEY (kernel, run));
--- `reach` is for a kernel that passes don't all launch equally often.
-CREATE TABLE c_per_pass (run, kernel, launches, reach, PRIMARY KEY (kernel, run));
+CREATE TABLE c_mapped (before, after PRIMARY KEY); -- the pairs that --map made
 CREATE TABLE c_copies (run, per, bytes, gpu_ns, host_ns);
 CREATE TABLE c_loop (
     run INTEGER PRIMARY KEY, found_from, passes, later_passes, steady_ns,
@@ -49,16 +36,20 @@ FROM (
     FROM c_run LEFT JOIN c_loop USING (run)
 );
 
--- Each run's kernels, with their warm launches in that unit. `pair` is the name before.
-CREATE VIEW c_work AS
-SELECT k.*, CASE side WHEN 0 THEN (SELECT before FROM c_pair WHERE before = k.kernel)
-        ELSE (SELECT before FROM c_pair WHERE after = k.kernel) END AS pair,
-    CASE per WHEN 'pass' THEN coalesce(p.launches, 0) ELSE warm_launches END AS count,
-    CASE per WHEN 'pass' THEN coalesce(p.reach, 0) ELSE 0 END AS count_reach,
-    ns, down, up, is_unsure, on_cpu
-FROM c_unit CROSS JOIN c_kernel AS k
-LEFT JOIN c_per_pass AS p USING (kernel, run)
-LEFT JOIN c_warm USING (kernel, run);
+-- Each run's warm kernels together, in that unit, if the sides can be added up alike.
+CREATE TABLE c_kernel_sum (run, launches, kernels_ns, down, up, unsure_ns, on_cpu);
+
+-- Each side's kernels, as means over its runs.
+CREATE TABLE c_mean (
+    side, kernel,
+    pair, -- the name before
+    launches,
+    count, other_count, -- its warm launches in that unit, and its pair's
+    gpu_ns,
+    weight_ns, -- the time in that unit
+    ns, too_short,
+    is_gated_on_gpu, is_slower, has_interval, ratio_high -- as in its pair's gated row of `kernels`
+);
 
 -- The results.
 CREATE TABLE starts (ends_at, before_ns, after_ns, ratio, ratio_low, ratio_high, verdict, failed);
@@ -67,7 +58,6 @@ CREATE TABLE kernels (
     kernel, after_kernel, measure, launches, before_ns, after_ns, ratio, ratio_low, ratio_high,
     verdict, differences, gated, failed
 );
-CREATE INDEX kernels_by_name ON kernels (kernel);
 CREATE TABLE causes (cause, before_ns, after_ns, ratio, ratio_low, ratio_high, verdict);
 CREATE TABLE passes (pass, before_ns, after_ns, ratio, ratio_low, ratio_high, verdict, failed);
 CREATE TABLE work (per, before_ns, after_ns, ratio, ratio_low, ratio_high, verdict, failed);

@@ -56,8 +56,7 @@ FROM (
 );
 
 CREATE TEMP TABLE c_launched AS
-SELECT process, (SELECT name FROM p_kernel WHERE id = kernel_id) AS kernel, passes,
-    count(*) AS count
+SELECT process, kernel_id, passes, count(*) AS count
 FROM c_span CROSS JOIN c_rows USING (process) CROSS JOIN p_launch AS l
 CROSS JOIN p_shape USING (shape)
 WHERE l.id BETWEEN first_id AND span_id
@@ -86,11 +85,6 @@ FROM (
 )
 CROSS JOIN p_copy CROSS JOIN c_lane USING (lane)
 GROUP BY process, is_in_pass, is_warm;
-
-INSERT INTO c_per_pass
-SELECT (SELECT run FROM c_newest), coalesce(kernel, '(unnamed)'), total(1.0 * count / passes),
-    total((count % passes != 0) * 4.0 * count / passes / passes)
-FROM c_launched GROUP BY kernel;
 
 INSERT INTO c_copies
 SELECT (SELECT run FROM c_newest), 'pass', total(bytes / passes), total(gpu_ns / passes),
@@ -126,15 +120,15 @@ FROM source.loops AS l JOIN c_span AS s USING (process) JOIN (
 ORDER BY steady_ns DESC LIMIT 1;
 
 UPDATE c_run SET
-    launches = (SELECT coalesce(sum(launches), 0) FROM source.kernels),
+    launches = (SELECT coalesce(sum(launches), 0) FROM p_kernel),
     graph_launches = (SELECT coalesce(sum(count), 0) FROM c_called WHERE class = 'launch'),
-    times_all = (SELECT min(gpu_timing IS 'full') FROM source.traced_processes
-        WHERE process IN (SELECT process FROM source.kernels)),
+    times_all = (SELECT min(gpu_timing IS 'full') FROM p_process AS p
+        WHERE EXISTS (SELECT 1 FROM p_kernel WHERE process = p.process AND launches > 0)),
     rows_until_ns = (SELECT min(rows_until_ns) FROM source.traced_processes),
     (due_launches, untimed_launches) = (
         SELECT sum(launches), sum(launches - timed_launches)
-        FROM source.kernels JOIN source.traced_processes USING (process)
-        WHERE gpu_timing IN ('full', 'partial'))
+        FROM p_kernel JOIN p_process USING (process)
+        WHERE launches > 0 AND gpu_timing IN ('full', 'partial'))
 WHERE run = (SELECT run FROM c_newest);
 
 INSERT INTO c_failure
@@ -145,6 +139,7 @@ SELECT (SELECT run FROM c_newest), kind, kernel, call, result, sum(count), min(i
     ELSE (SELECT total(launches) FROM source.kernels AS k WHERE k.kernel = f.kernel) END
 FROM p_failure AS f WHERE kind IN ('launch', 'copy', 'fault') GROUP BY kernel, call, result;
 
+-- @compare_forget_work() -> script
 DROP TABLE c_span;
 DROP TABLE c_lane;
 DROP TABLE c_edge;

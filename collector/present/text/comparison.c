@@ -72,23 +72,25 @@ static void add_row(struct grid *grid, const struct comparison_rows_row *row) {
     free(name);
 }
 
-/* A row that failed is never left out. */
+/* The rows that failed come first, and none is left out. */
 static void write_table(struct db *db, const char *part, const char *title, size_t limit,
                         FILE *out) {
     struct grid grid;
     grid_init(&grid, INDENT, "lrrrll");
     GRID_ADD(&grid, "", "before", "after", "ratio", "95% interval", "verdict");
+    struct comparison_count_kernels_row kernels = sql_comparison_count_kernels(db, part);
+    if (kernels.found && (size_t)kernels.failed > limit)
+        limit = (size_t)kernels.failed;
     size_t count = 0;
-    FOR_EACH_ROW(row, sql_comparison_rows(db, part)) {
-        limit += count == limit && row.failed == 1;
-        if (count++ < limit)
-            add_row(&grid, &row);
+    FOR_EACH_ROW(row, sql_comparison_rows(db, part, limit == SIZE_MAX ? -1 : (int64_t)limit)) {
+        add_row(&grid, &row);
+        count++;
     }
     if (count) {
         fprintf(out, "\n%s\n", title);
         grid_print(&grid, out, false);
     }
-    text_count_rest(out, count, limit);
+    text_count_rest(out, kernels.count > 0 ? (size_t)kernels.count : count, limit);
     grid_free(&grid);
 }
 

@@ -42,13 +42,19 @@ FROM runs WHERE side = :side;
 -- @comparison_tally() -> text
 SELECT group_concat(kernels || ' ' || verdict, ', ') FROM tally;
 
--- The rows of one table of the text: a measure of the kernels, causes, passes or work.
--- @comparison_rows(part text) -> rows(name text, after_name text, before_ns, after_ns, ratio real,
+-- @comparison_count_kernels(measure text) -> one(count, failed)
+SELECT count(*) AS count, total(failed) AS failed FROM kernels
+WHERE :measure IN ('gpu', 'host', 'cold') AND measure = :measure;
+
+-- The rows of one table of the text: a measure of the kernels, causes, passes or work. Of kernels
+-- it has only the first `most`, or all with -1.
+-- @comparison_rows(part text, most) -> rows(name text, after_name text, before_ns, after_ns, ratio real,
 --     ratio_low real, ratio_high real, verdict text, differences text, failed)
 SELECT * FROM (
     SELECT kernel AS name, after_kernel AS after_name, before_ns, after_ns, ratio, ratio_low,
         ratio_high, verdict, CASE WHEN gated THEN differences END AS differences, failed
-    FROM ranked_kernels WHERE measure = :part LIMIT -1 -- a limit keeps the order
+    FROM ranked_kernels WHERE :part IN ('gpu', 'host', 'cold') AND measure = :part
+    LIMIT :most -- a limit also keeps the order
 )
 UNION ALL
 SELECT cause, NULL, before_ns, after_ns, ratio, ratio_low, ratio_high, verdict, NULL, 0

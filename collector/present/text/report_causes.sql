@@ -11,9 +11,12 @@ SELECT cause, duration_ns FROM r_cause;
 
 -- With max(), the stack is that of the largest single cost.
 -- @text_largest_part(cause text, process) -> one(kernel text, subject text, stack, largest_ns)
-SELECT kernel, coalesce(subject, object) AS subject, stack, max(duration_ns) AS largest_ns
-FROM r_cost WHERE cause = :cause AND process = coalesce(:process, process)
-GROUP BY process, kernel, coalesce(subject, object) ORDER BY sum(duration_ns) DESC LIMIT 1;
+SELECT (SELECT name FROM p_kernel WHERE id = kernel_id) AS kernel, subject, stack, largest_ns
+FROM (
+    SELECT kernel_id, coalesce(subject, object) AS subject, stack, max(duration_ns) AS largest_ns
+    FROM r_cost WHERE cause = :cause AND process = coalesce(:process, process)
+    GROUP BY process, kernel_id, coalesce(subject, object) ORDER BY sum(duration_ns) DESC LIMIT 1
+);
 
 -- Of every cause, if that is NULL.
 -- @text_first_pass_ns(process, cause text) -> value
