@@ -30,6 +30,7 @@ add_project_arguments(
   '-DACCSPY_VERSION="@0@"'.format(meson.project_version()),
   '-DACCSPY_LIBDIR_TO_BINDIR="@0@"'.format(lib_to_bin),
   '-DACCSPY_BINDIR_TO_LIBDIR="@0@"'.format(bin_to_lib),
+  '-DACCSPY_BUNDLED_LIBUNWIND="@0@"'.format(get_option('bundled_libunwind')),
   cc.get_supported_arguments(
     '-Wshadow', '-Wstrict-prototypes', '-Wvla', '-Wno-missing-field-initializers',
     '-Wno-format-truncation',

@@ -49,14 +49,17 @@ static void check_output(struct db *checks, const struct config *config) {
     free(detail);
 }
 
+/* The command's own search path has the folder of a bundled one. */
 static void check_stacks(struct db *checks) {
+    bool is_bundled = *ACCSPY_BUNDLED_LIBUNWIND;
     if (!MACHINE_SUITS_LIBUNWIND)
         note(checks, "stacks", OK, "glibc's unwinder is used on this processor", NULL);
-    else if (dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL))
+    else if (dlopen(is_bundled ? lbasename(ACCSPY_BUNDLED_LIBUNWIND) : "libunwind.so.8",
+                    RTLD_NOW | RTLD_LOCAL))
         note(checks, "stacks", OK, "libunwind is installed", NULL);
     else
         note(checks, "stacks", WARNING, "libunwind is missing, so glibc's slower unwinder is used",
-             "Install it: apt install libunwind8");
+             is_bundled ? "Install accspy again." : "Install it: apt install libunwind8");
 }
 
 /* In a child, as loading a vendor's driver may crash. */

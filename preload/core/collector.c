@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/peer.h"
 #include "preload/core/debug.h"
+#include "preload/core/installed.h"
 #include "preload/core/message.h"
 #include "preload/core/own_stack.h"
 #include "preload/core/session.h"
@@ -10,7 +11,6 @@
 #include "preload/core/trace_file.h"
 #include "preload/core/watch.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,24 +22,12 @@ static char program[PATH_MAX];
 static pid_t collector;
 
 /* The command is beside the shim in a build folder, and in bindir once installed. */
-static bool find_program(char path[PATH_MAX]) {
-    static const char *const places[] = {".", ACCSPY_LIBDIR_TO_BINDIR};
-    Dl_info self;
-    static char named[PATH_MAX];
-    static char folder[PATH_MAX];
-    if (!dladdr(&collector, &self) || !session_make_absolute(self.dli_fname, named) ||
-        !realpath(named, folder))
-        return false;
-    *strrchr(folder, '/') = '\0';
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (snprintf(path, PATH_MAX, "%s/%s/accspy", folder, places[i]) < PATH_MAX &&
-            access(path, X_OK) == 0)
-            return true;
-    return false;
-}
-
 char *collector_program(void) {
-    return find_program(program) ? program : NULL;
+    static const char *const places[] = {"./accspy", ACCSPY_LIBDIR_TO_BINDIR "/accspy"};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (installed_path(places[i], program) && access(program, X_OK) == 0)
+            return program;
+    return NULL;
 }
 
 bool collector_find(void) {

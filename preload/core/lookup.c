@@ -41,6 +41,14 @@ RUN_AT_LOAD void *lookup_symbol(void *library, const char *name) {
     return symbol;
 }
 
+void *lookup_symbol_beneath(void *library, const char *name) {
+    find_system_dlsym();
+    void *symbol = next_dlsym(library, name);
+    if (!symbol)
+        dlerror();
+    return symbol;
+}
+
 void *lookup_loaded(const char *prefix) {
     char path[PATH_MAX];
     return objects_find_named(prefix, path) ? lookup_open(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;

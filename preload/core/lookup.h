@@ -68,6 +68,9 @@ static inline void *hook_real(size_t index) {
 void *lookup_open(const char *path, int flags);
 void *lookup_symbol(void *library, const char *name);
 
+/* The same as a library that is preloaded after us would answer, perhaps with its own wrapper. */
+void *lookup_symbol_beneath(void *library, const char *name);
+
 /* The loaded library whose file name starts with `prefix`, kept loaded from now on, or NULL. */
 void *lookup_loaded(const char *prefix);
 

@@ -2,6 +2,7 @@
 
 #include "common/machine.h"
 #include "preload/core/fork_guard.h"
+#include "preload/core/installed.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
 #include "preload/core/scripts.h"
@@ -18,6 +19,10 @@ enum { SHIM_FRAMES_MAX = 16 };
 typedef int backtrace_function(void **addresses, int capacity);
 
 static backtrace_function *_Atomic unwinder;
+
+/* libunwind is the quicker for frames that it has seen, but takes 2 us to learn one. glibc's takes
+ * a fifth of that for any, where the loader can find an object without a search. */
+static bool glibc_is_quick;
 
 /* libunwind tests addresses by writing them to a pipe that it keeps open. Should the program
  * close those descriptors and reuse their numbers, it would write into the program's files. */
@@ -52,7 +57,10 @@ static bool start_libunwind(backtrace_function *unw_backtrace) {
 
 /* Opened at run time and locally: linked, its _Unwind_* would replace the C++ runtime's. */
 static backtrace_function *open_libunwind(void) {
-    void *library = lookup_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    static char bundled[PATH_MAX];
+    if (*ACCSPY_BUNDLED_LIBUNWIND && !installed_path(ACCSPY_BUNDLED_LIBUNWIND, bundled))
+        return NULL;
+    void *library = lookup_open(*bundled ? bundled : "libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     backtrace_function *unw_backtrace = library ? lookup_symbol(library, "unw_backtrace") : NULL;
     return unw_backtrace && start_libunwind(unw_backtrace) ? unw_backtrace : NULL;
 }
@@ -62,17 +70,18 @@ void stacks_open(void) {
         return;
     if (!unwinder && MACHINE_SUITS_LIBUNWIND)
         unwinder = open_libunwind();
-    if (!unwinder) {
+    bool has_index = lookup_symbol(RTLD_DEFAULT, "_dl_find_object") != NULL;
+    if (!unwinder || has_index) {
         void *address;
-        backtrace(&address, 1); /* its first call loads libgcc */
-        unwinder = backtrace;
+        glibc_is_quick = backtrace(&address, 1) > 0 && has_index; /* its first call loads libgcc */
+        unwinder = unwinder ? unwinder : backtrace;
     }
     spool_fact("unwinder=%s", unwinder == backtrace ? "glibc" : "libunwind");
     scripts_open();
 }
 
-static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX]) {
-    backtrace_function *unwind = unwinder;
+static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX], bool is_cold) {
+    backtrace_function *unwind = is_cold && glibc_is_quick ? backtrace : unwinder;
     if (!unwind)
         return 0;
     if (unwind != backtrace && !pipe_is_intact())
@@ -89,11 +98,11 @@ static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX]) {
     return count;
 }
 
-void stacks_capture(struct captured_stack *stack, const void *caller_stack) {
+void stacks_capture(struct captured_stack *stack, const void *caller_stack, bool is_cold) {
     watch_thread();
     watch_check_load(caller_stack, 0);
     objects_record_new();
-    stack->count = capture_native(stack->frames);
+    stack->count = capture_native(stack->frames, is_cold);
     stack->count += scripts_capture(stack->frames + stack->count);
 }
 

@@ -4,6 +4,7 @@
 #include "preload/core/own_stack.h"
 #include "preload/cuda/allocations.h"
 #include "preload/cuda/handles.h"
+#include "preload/cuda/thread_streams.h"
 #include "preload/cuda/timers.h"
 
 static _Atomic uint32_t context_count;
@@ -86,6 +87,13 @@ static uint64_t define_stream(struct cuda_call *call, CUcontext handle, enum han
 
 struct cuda_stream cuda_stream_find(struct cuda_call *call, CUstream stream) {
     stream = cuda_stream_explicit(call->per_thread, stream);
+    if (stream == CU_STREAM_PER_THREAD) {
+        struct cuda_context context = cuda_context_current(call);
+        struct cuda_stream own =
+            context.id ? cuda_thread_stream(call, context) : (struct cuda_stream){0};
+        if (own.id)
+            return own;
+    }
     uint64_t value;
     if (stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
         bool legacy = stream == CU_STREAM_LEGACY;

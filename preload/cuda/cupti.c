@@ -4,6 +4,7 @@
 #include "preload/core/api.h"
 #include "preload/core/call.h"
 #include "preload/core/debug.h"
+#include "preload/core/latch.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
 #include "preload/core/once.h"
@@ -12,7 +13,6 @@
 #include "preload/cuda/thread.h"
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -40,8 +40,8 @@ static _Atomic bool tracing;
 static _Atomic bool program_has_cupti;
 static _Atomic bool counting_faults;
 static _Atomic bool past_last_flush;
-static sem_t exit_began;
-static sem_t exit_flushed;
+static struct latch exit_began;
+static struct latch exit_flushed;
 static bool inherited;
 
 /* Held around each flush, and to stop. CUPTI's own locks come after it. */
@@ -88,19 +88,6 @@ static void set_device_buffers_at_start(size_t count) {
                                sizeof count);
 }
 
-static struct timespec deadline_in(long ms) {
-    int64_t ns = clock_read_ns(CLOCK_MONOTONIC) + ms * 1000000;
-    return (struct timespec){ns / 1000000000, ns % 1000000000};
-}
-
-static bool await(sem_t *signal, long ms) {
-    struct timespec deadline = deadline_in(ms);
-    while (sem_clockwait(signal, CLOCK_MONOTONIC, &deadline) != 0)
-        if (errno != EINTR)
-            return false;
-    return true;
-}
-
 /* After pthread_exit in main, which takes /proc/self/exe with it, we must not keep the process
  * alive. The folder has a link for each thread, the dead first one included, and two more. */
 static bool is_last_thread(void) {
@@ -118,7 +105,7 @@ static void *flush_regularly(void *unused) {
     pthread_setname_np(pthread_self(), "accspy-flush");
     for (bool last = false; !last && cupti_is_tracing();) {
         cupti_buffers_refill();
-        last = await(&exit_began, FLUSH_PERIOD_MS) || is_last_thread();
+        last = latch_await(&exit_began, FLUSH_PERIOD_MS) || is_last_thread();
         pthread_mutex_lock(&flush_lock);
         if (cupti_is_tracing())
             cupti.flush(last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
@@ -126,14 +113,14 @@ static void *flush_regularly(void *unused) {
         cupti_library_warn_of_latecomer();
     }
     thread.inside = false; /* as the last thread, it runs the program's exit handlers */
-    sem_post(&exit_flushed);
+    latch_raise(&exit_flushed);
     return NULL;
 }
 
 /* With every signal blocked, so that none of the program's is delivered to it. */
 static bool start_flusher(void) {
-    sem_init(&exit_began, 0, 0);
-    sem_init(&exit_flushed, 0, 0);
+    exit_began.is_raised = false;
+    exit_flushed.is_raised = false;
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
@@ -187,8 +174,8 @@ static void on_exit_flush(void) {
         return;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    sem_post(&exit_began);
-    if (!await(&exit_flushed, thread.inside ? INTERRUPTED_PATIENCE_MS : EXIT_PATIENCE_MS)) {
+    latch_raise(&exit_began);
+    if (!latch_await(&exit_flushed, thread.inside ? INTERRUPTED_PATIENCE_MS : EXIT_PATIENCE_MS)) {
         debug_line("gave up waiting for CUPTI's last records");
         atomic_store(&spool->losses_unknown, 1);
     }

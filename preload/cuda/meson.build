@@ -8,7 +8,6 @@ shim_sources += files(
   'cupti_copies.c',
   'cupti_library.c',
   'cupti_records.c',
-  'draws.c',
   'driver.c',
   'dynamic_section.c',
   'functions.c',
@@ -20,5 +19,6 @@ shim_sources += files(
   'modules.c',
   'proc_address.c',
   'recent.c',
+  'thread_streams.c',
   'timers.c',
 )

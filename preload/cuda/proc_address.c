@@ -16,7 +16,8 @@ enum { UNKNOWN_KEPT = 16 };
  * whoever asks for the version that introduced it. */
 static bool is_variant(const struct hook *hook, void *library, void *function, bool by_asking) {
     if (!by_asking)
-        return lookup_symbol(library, hook->name) == function;
+        return lookup_symbol(library, hook->name) == function ||
+               lookup_symbol_beneath(library, hook->name) == function;
     PFN_cuGetProcAddress_v11030 ask = lookup_symbol(library, "cuGetProcAddress");
     cuuint64_t flags = hook->flags & HOOK_PER_THREAD_STREAM
                            ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM

@@ -14,8 +14,8 @@
  * and each jump that is taken. */
 #pragma once
 
+#include "preload/core/draws.h"
 #include "preload/cuda/contexts.h"
-#include "preload/cuda/draws.h"
 #include "preload/cuda/handles.h"
 
 /* A table has 2^RECENT_BITS places. A key may be in any of RECENT_PROBES of them, in a row. */

@@ -2,7 +2,7 @@
  * proves that it still exists. A timer's state says which thread may touch the rest of it. */
 #include "preload/cuda/timers.h"
 
-#include "preload/cuda/draws.h"
+#include "preload/core/draws.h"
 
 enum {
     POOLS = 16,

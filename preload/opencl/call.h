@@ -70,7 +70,10 @@ struct opencl_call {
     uint8_t flags;
     uint64_t bytes;
     cl_command_queue queue;
-    cl_event *event; /* where the command's event will be, if it is to be timed */
+    const struct opencl_queue *known_queue; /* NULL if it had not been seen before the call */
+    uint64_t identity; /* of a launch's kernel, as in OPENCL_KERNEL, or likewise 0 */
+    uint32_t weight;   /* how many launches this one stands for, if it was drawn for the sample */
+    cl_event *event;   /* where the command's event will be, if it is to be timed */
     cl_event own_event;
 };
 

@@ -13,6 +13,11 @@ static struct allocation {
 static size_t allocation_count;
 static bool some_are_unknown;
 
+cl_event *opencl_copy_begin(struct opencl_call *call, cl_command_queue queue, cl_event *event) {
+    opencl_work_begin(call, queue);
+    return config.gpu == GPU_FULL ? opencl_work_time(call, event) : event;
+}
+
 /* OpenCL doesn't say whether the host's memory is pinned. */
 void opencl_copied_buffer(struct opencl_call *call, enum copy_direction direction, uint64_t bytes,
                           const void *buffer, uintptr_t device_end) {

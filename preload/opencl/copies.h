@@ -3,6 +3,9 @@
 
 #include "preload/opencl/call.h"
 
+/* Returns where the call is to leave its event. */
+cl_event *opencl_copy_begin(struct opencl_call *call, cl_command_queue queue, cl_event *event);
+
 void opencl_copied(struct opencl_call *call, enum copy_direction direction, uint64_t bytes);
 
 /* To or from one run of the host's memory. */

@@ -1,5 +1,6 @@
 #include "preload/opencl/events.h"
 
+#include "preload/core/draws.h"
 #include "preload/core/retry.h"
 
 #include <sched.h>
@@ -9,7 +10,8 @@
 enum {
     HELD_MAX = 1 << 18,
     TRIES_MAX = 10000,
-    HELD_UNASKED = 1024, /* asking about an unfinished command may flush its queue */
+    HELD_UNASKED = 1024,  /* asking about an unfinished command may flush its queue */
+    SAMPLES_UNASKED = 32, /* fewer, as each may stand for a thousand launches */
     LOOKS_AT_A_LAUNCH = 2,
     MISSES_AT_A_WAIT = 16,
     MISSES_BEFORE_PASSING =
@@ -18,6 +20,7 @@ enum {
 };
 
 #define FIRST_CORRELATION UINT32_C(0x80000000) /* clear of a device tracer's own */
+#define ANY_STREAM UINT32_MAX
 #define SHORTEST_COMPILE_NS 5000000
 #define SHORTEST_LOAD_NS 100000
 
@@ -28,7 +31,7 @@ static struct timed_command *ring;
 static size_t oldest;
 static _Atomic size_t held;
 static _Atomic bool collecting;
-static _Atomic bool has_untimed_work;
+static _Atomic uint32_t untimed_stream; /* the only one that has had untimed work, or 0 */
 static unsigned misses;
 static cl_ulong last_end_ns;
 
@@ -38,14 +41,16 @@ static struct traced_time time_of(const struct timed_command *command, cl_ulong 
                                 (int64_t)(end_ns - start_ns)};
 }
 
-/* From when the device had it and was free, until it started. */
+/* From when the device had it and was free, until it started. The device is given a command only
+ * once those before it in an in-order queue are over, so they may have gone untimed. */
 static void write_late_build(const struct timed_command *command, cl_ulong queued_ns,
                              cl_ulong start_ns) {
     cl_ulong ready_ns;
     if (!OPENCL_ASK(event_times, command->event, CL_PROFILING_COMMAND_SUBMIT, &ready_ns))
         return;
     ready_ns = last_end_ns > ready_ns && last_end_ns <= start_ns ? last_end_ns : ready_ns;
-    if (ready_ns < queued_ns || has_untimed_work ||
+    uint32_t untimed = untimed_stream;
+    if (ready_ns < queued_ns || (untimed && untimed != command->stream) ||
         ready_ns + (command->may_load ? SHORTEST_LOAD_NS : SHORTEST_COMPILE_NS) > start_ns)
         return;
     struct record_span record = {
@@ -73,12 +78,18 @@ static void write_time(const struct timed_command *command) {
     queued_ns = queued_ns < start_ns ? queued_ns : start_ns;
     struct record_head head = {.id = command->correlation, .ticks = command->ticks + 1};
     struct traced_time time = time_of(command, queued_ns, start_ns, end_ns);
-    if (command->is_kernel) {
+    if (command->weight) {
+        head.type = RECORD_SAMPLE;
+        struct record_sample record = {head, time.duration_ns, command->weight};
+        spool_write(&record, sizeof record, false);
+        if (time.duration_ns >= SAMPLE_SHORTEST_NS) /* a short one's samples are worth having too */
+            draws_note_length(command->symbol, true);
+    } else if (command->correlation && command->is_kernel) {
         head.type = RECORD_DEVICE_KERNEL;
         head.flags = device_as_flags(command->device);
         struct record_device_kernel record = {head, time, command->symbol, command->launch};
         spool_write(&record, sizeof record, false);
-    } else {
+    } else if (command->correlation) {
         head.type = RECORD_DEVICE_COPY;
         struct record_device_copy record = {head, time, command->device, .shape = command->copy};
         spool_write(&record, sizeof record, false);
@@ -162,8 +173,14 @@ void opencl_context_releasing(cl_context context) {
     }
 }
 
-void opencl_note_untimed_work(void) {
-    has_untimed_work = true;
+void opencl_note_untimed_work(const struct opencl_queue *queue) {
+    uint32_t stream = queue && queue->is_in_order ? queue->stream : ANY_STREAM;
+    uint32_t before = untimed_stream;
+    if (before == stream || before == ANY_STREAM)
+        return;
+    if ((before || !atomic_compare_exchange_strong(&untimed_stream, &before, stream)) &&
+        before != stream)
+        untimed_stream = ANY_STREAM;
 }
 
 static void collect_outside_a_call(size_t most_misses) {
@@ -206,10 +223,8 @@ static bool open_ring(void) {
     return ring != NULL;
 }
 
-cl_event *opencl_work_begin(struct opencl_call *call, cl_command_queue queue, cl_event *event) {
-    const struct opencl_queue *known = opencl_queue_find(queue);
-    call->queue = queue;
-    call->own_event = NULL;
+cl_event *opencl_work_time(struct opencl_call *call, cl_event *event) {
+    const struct opencl_queue *known = call->known_queue;
     bool is_timed = known && known->is_timed && opencl_get(OPENCL_WATCHED, known->context, 0) < 2 &&
                     held < HELD_MAX - SPOOL_CHUNKS_MAX &&
                     (__atomic_load_n(&ring, __ATOMIC_ACQUIRE) || open_ring());
@@ -231,22 +246,24 @@ static bool hold(const struct timed_command *command) {
 void opencl_work_done(struct opencl_call *call, struct record_op *op, size_t bytes,
                       struct timed_command command) {
     static _Atomic uint32_t last_correlation;
-    const struct opencl_queue *known = opencl_queue_discover(call, call->queue);
+    const struct opencl_queue *known = opencl_work_queue(call);
     command.event = call->event ? *call->event : NULL;
     if (command.event && command.event != call->own_event &&
         opencl.retain_event(command.event) != CL_SUCCESS)
         command.event = NULL;
     if (!command.event && config.gpu != GPU_OFF)
-        opencl_note_untimed_work();
+        opencl_note_untimed_work(known);
+    bool is_sampled = config.gpu == GPU_SAMPLED;
+    bool gets_time = command.event && (!is_sampled || command.weight);
     op->stream = known ? known->stream : 0;
-    op->correlation =
-        command.event ? FIRST_CORRELATION | atomic_fetch_add(&last_correlation, 1) : 0;
+    op->correlation = gets_time ? FIRST_CORRELATION | atomic_fetch_add(&last_correlation, 1) : 0;
     call_write(&call->base, op, bytes);
     if (command.event) {
         command.ticks = op->head.ticks;
         command.call_ns = (int64_t)((double)(op->head.ticks - call->base.start_ticks) * 1e6 /
                                     (double)clock_ticks_per_ms);
         command.context = known ? known->context : 0;
+        command.stream = op->stream;
         command.correlation = op->correlation;
         command.device = known ? known->device : -1;
         if (!hold(&command))
@@ -254,7 +271,7 @@ void opencl_work_done(struct opencl_call *call, struct record_op *op, size_t byt
     }
     if (!command.is_kernel) /* it may have been a blocking one */
         collect(SIZE_MAX, 1, false);
-    else if (held > HELD_UNASKED)
+    else if (is_sampled ? command.event && held > SAMPLES_UNASKED : held > HELD_UNASKED)
         collect(LOOKS_AT_A_LAUNCH, 1, false);
 }
 

@@ -32,7 +32,8 @@ static void attach(void) {
         api_note_timing(TIMING_BY_EVENTS, TIMING_UNAVAILABLE,
                         "the OpenCL library lacks a function");
     else
-        api_note_timing(TIMING_BY_EVENTS, TIMING_FULL, "%s", "");
+        api_note_timing(TIMING_BY_EVENTS, config.gpu == GPU_SAMPLED ? TIMING_SAMPLED : TIMING_FULL,
+                        "%s", "");
 }
 
 static void forget(void) {

@@ -1,6 +1,7 @@
 #include "preload/opencl/programs.h"
 
 #include "common/hash.h"
+#include "preload/core/draws.h"
 #include "preload/core/objects.h"
 #include "preload/opencl/events.h"
 
@@ -132,27 +133,48 @@ static struct launch_shape shape_of(struct work_size size) {
     return shape;
 }
 
-static bool is_new_variant(uint32_t symbol, int32_t device, struct work_size size) {
-    uint64_t hash = (uint32_t)device;
+/* What the queue's device may yet compile the kernel for, as a hash, or 0. */
+static uint64_t new_variant(uint32_t symbol, const struct opencl_queue *queue,
+                            struct work_size size) {
+    if (!symbol || !queue || !queue->compiles_late || size.dimensions > 3)
+        return 0;
+    uint64_t hash = (uint32_t)queue->device;
     for (cl_uint i = 0; i < size.dimensions && size.global; i++) {
         hash = hash * 1000003 + (size.local ? size.local[i] : size.global[i]);
         hash = hash * 4 + (size.global[i] >= WIDE_GRID ? 2U : 0U) + (size.offset && size.offset[i]);
     }
     hash = hash ? hash : 1;
-    if (opencl_get(OPENCL_VARIANT, hash, symbol))
-        return false;
-    uint64_t count = opencl_get(OPENCL_VARIANTS, symbol, 0);
-    if (count >= VARIANTS_MAX)
-        return false;
-    opencl_set(OPENCL_VARIANTS, symbol, 0, count + 1);
+    bool is_new = !opencl_get(OPENCL_VARIANT, hash, symbol) &&
+                  opencl_get(OPENCL_VARIANTS, symbol, 0) < VARIANTS_MAX;
+    return is_new ? hash : 0;
+}
+
+static void keep_variant(uint32_t symbol, uint64_t hash) {
+    opencl_set(OPENCL_VARIANTS, symbol, 0, opencl_get(OPENCL_VARIANTS, symbol, 0) + 1);
     opencl_set(OPENCL_VARIANT, hash, symbol, 1);
-    return true;
+}
+
+static uint32_t draw(uint32_t symbol) {
+    return config.gpu == GPU_SAMPLED && symbol && draws_is_due(symbol) ? draws_take(symbol) : 0;
+}
+
+/* A launch that may be compiled late needs an event, drawn or not. So does one of a kernel that is
+ * not known yet, as it can be drawn only once the call has shown that the handle is good. */
+cl_event *opencl_launch_begin(struct opencl_call *call, cl_command_queue queue, cl_kernel kernel,
+                              struct work_size size, cl_event *event) {
+    opencl_work_begin(call, queue);
+    call->identity = opencl_get(OPENCL_KERNEL, (uintptr_t)kernel, 0);
+    uint32_t symbol = (uint32_t)call->identity;
+    call->weight = draw(symbol);
+    bool needs_event = config.gpu != GPU_SAMPLED || call->weight || !symbol ||
+                       new_variant(symbol, call->known_queue, size);
+    return needs_event ? opencl_work_time(call, event) : event;
 }
 
 /* The sizes of a launch that failed may not be there to read. */
 void opencl_launched(struct opencl_call *call, cl_int status, cl_kernel kernel,
                      struct work_size size) {
-    uint64_t identity = opencl_get(OPENCL_KERNEL, (uintptr_t)kernel, 0);
+    uint64_t identity = call->identity;
     struct record_launch record = {
         .op.head = {.type = RECORD_LAUNCH, .id = (uint32_t)identity},
         .shape.shared_bytes = SHARED_BYTES_UNKNOWN,
@@ -163,25 +185,31 @@ void opencl_launched(struct opencl_call *call, cl_int status, cl_kernel kernel,
         return;
     }
 
-    bool is_new;
-    identity = identity ? identity : identify(call, kernel, &is_new);
+    if (!identity) {
+        bool is_new;
+        identity = identify(call, kernel, &is_new);
+        call->weight = draw((uint32_t)identity);
+    }
     uint32_t symbol = (uint32_t)identity;
-    const struct opencl_queue *queue = opencl_queue_discover(call, call->queue);
+    const struct opencl_queue *queue = opencl_work_queue(call);
     uint32_t context = queue ? queue->context : 0;
     if (symbol && !opencl_get(OPENCL_LAUNCHED, symbol, context)) {
         opencl_set(OPENCL_LAUNCHED, symbol, context, 1);
         add_phase(call, PHASE_FIRST_LAUNCH, identity);
     }
-    bool may_compile =
-        symbol && queue && queue->compiles_late && is_new_variant(symbol, queue->device, size);
-    if (may_compile)
+    uint64_t variant = new_variant(symbol, queue, size);
+    bool may_compile = variant != 0;
+    if (may_compile) {
         call_mark_slow(&call->base);
+        keep_variant(symbol, variant);
+    }
     call_count_launch(&call->base);
     record.op.head.id = symbol;
     record.op.head.flags = call->base.phase_count || (may_compile && size.local) ? LAUNCH_COLD : 0;
     record.shape = shape_of(size);
     opencl_work_done(call, &record.op, sizeof record,
                      (struct timed_command){.symbol = symbol,
+                                            .weight = call->weight,
                                             .is_kernel = true,
                                             .may_compile = may_compile,
                                             .may_load = record.op.head.flags & LAUNCH_COLD,

@@ -25,5 +25,9 @@ struct work_size {
     const size_t *local;
 };
 
+/* Returns where the call is to leave its event. */
+cl_event *opencl_launch_begin(struct opencl_call *call, cl_command_queue queue, cl_kernel kernel,
+                              struct work_size size, cl_event *event);
+
 void opencl_launched(struct opencl_call *call, cl_int status, cl_kernel kernel,
                      struct work_size size);

@@ -71,9 +71,10 @@ static struct opencl_queue *define(struct opencl_call *call, cl_command_queue qu
         known->context = (uint32_t)opencl_get(OPENCL_CONTEXT, (uintptr_t)context, 0);
     if (OPENCL_ASK(queue_info, queue, CL_QUEUE_DEVICE, &device))
         own_stack_run(describe_device, &(struct queue_on_device){known, device});
-    known->is_timed = config.gpu != GPU_OFF &&
-                      OPENCL_ASK(queue_info, queue, CL_QUEUE_PROPERTIES, &flags) &&
-                      flags & CL_QUEUE_PROFILING_ENABLE;
+    if (config.gpu != GPU_OFF && OPENCL_ASK(queue_info, queue, CL_QUEUE_PROPERTIES, &flags)) {
+        known->is_timed = flags & CL_QUEUE_PROFILING_ENABLE;
+        known->is_in_order = !(flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    }
     known->stream = api_define_stream(known->context, known->device);
     opencl_set(OPENCL_QUEUE, (uintptr_t)queue, 0, (uintptr_t)known);
     return known;

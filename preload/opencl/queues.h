@@ -11,6 +11,7 @@ struct opencl_queue {
     uint32_t context;
     int32_t device;
     bool is_timed;
+    bool is_in_order;
     bool hides_profiling;
     bool compiles_late; /* its device compiles a kernel again, after the launch call */
     bool has_list;      /* it was made from a list of properties, which follows as it was given */

@@ -91,6 +91,13 @@ def test_threads_keep_many_shapes_apart_and_leave_no_memory_behind(here):
     assert rows == list(range(1, 301)) * 400
 
 
+def test_a_threads_own_stream_ends_with_it(here):
+    assert unchanged(here, "threads_have_own_streams", ACCSPY_GPU="off") == "flat\n"
+    (path,) = here.folder.glob("*.sqlite")
+    counts = "select count(*), count(stream), count(distinct stream) from launches"
+    assert Trace(path).tuples(counts) == [(6000, 6000, 3000)]
+
+
 def test_a_burst_of_a_million_launches_is_kept_whole(here):
     trace = here.trace(here.programs / "launcher", 2, 500_000, ACCSPY_GPU="off")
     assert trace.tuples("select count(*), max(ordinal) from launches") == [(10**6, 10**6)]

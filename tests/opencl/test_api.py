@@ -95,7 +95,7 @@ def test_every_copy(here):
 
 
 def test_a_million_launches_leak_nothing(here):
-    trace = here.trace(here.programs / "launch_loop_cl", 1_000_000)
+    trace = here.trace(here.programs / "launch_loop_cl", 1_000_000, "own_events")
     left = json.loads(here.last.stdout)
     assert left["queue_references"] < 10  # each live event holds one
     assert left["heap_growth"] < 1 << 20

@@ -21,6 +21,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 union activity {
@@ -85,11 +86,13 @@ static void append(const union activity *activity) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Names outlive their modules. */
+/* Names outlive their modules. A new thread starts from the newest, so as to leave no copy. */
 static const char *keep_name(const char *name) {
+    static char *_Atomic newest;
     static _Thread_local char *last;
+    last = last ? last : newest;
     if (!last || strcmp(last, name) != 0)
-        last = strdup(name);
+        newest = last = strdup(name);
     return last;
 }
 
@@ -132,7 +135,7 @@ static union activity copy_activity(const struct work *w, uint64_t now_ns) {
 }
 
 static union activity host_activity(const struct work *w) {
-    uint32_t thread = system_thread_ids ? (uint32_t)gettid() : (uint32_t)pthread_self();
+    uint32_t thread = system_thread_ids ? (uint32_t)syscall(SYS_gettid) : (uint32_t)pthread_self();
     if (w->kind == WORK_TRACER)
         return (union activity){
             .overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_OVERHEAD_CUPTI_RESOURCE,

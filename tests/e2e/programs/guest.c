@@ -79,6 +79,25 @@ static void threads_come_and_go(void) {
     puts(pages_mapped() - pages < 89 ? "flat" : "grows");
 }
 
+static void *launch_in_own_stream(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    launch(1, CU_STREAM_PER_THREAD);
+    launch(1, CU_STREAM_PER_THREAD);
+    return unused;
+}
+
+static void threads_have_own_streams(void) {
+    start();
+    long pages = 0;
+    for (int i = 0; i < 3000; i++) {
+        pthread_t worker;
+        CHECK(pthread_create(&worker, NULL, launch_in_own_stream, NULL));
+        CHECK(pthread_join(worker, NULL));
+        pages = i == 10 ? pages_mapped() : pages;
+    }
+    puts(pages_mapped() - pages < 32 ? "flat" : "grows");
+}
+
 static void keeps_errno(void) {
     CUlibrary library;
     errno = EDOM;
@@ -335,6 +354,7 @@ int main(int count, char **arguments) {
         {"handlers_stay_on_the_threads_stack", handlers_stay_on_the_threads_stack},
         {"main_thread_exits", main_thread_exits},
         {"threads_come_and_go", threads_come_and_go},
+        {"threads_have_own_streams", threads_have_own_streams},
         {"keeps_errno", keeps_errno},
         {"lookups", lookups},
         {"children", children},

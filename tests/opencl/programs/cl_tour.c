@@ -113,18 +113,48 @@ static void destructor(void) {
 }
 
 /* A kernel that is compiled already starts late, behind one on another queue. */
-static void busy(void) {
+static cl_kernel make_slow_kernel(void) {
     const char *text = "kernel void slow(volatile global int *x) { for (int i = 0; i < 4000000; "
                        "i++) x[get_global_id(0)] += i; }";
     cl_program slow = clCreateProgramWithSource(context, 1, &text, NULL, NULL);
     CHECK(clBuildProgram(slow, 0, NULL, NULL, NULL, NULL));
     cl_mem other = clCreateBuffer(context, 0, sizeof host, NULL, NULL);
+    return make_kernel(slow, "slow", &other);
+}
+
+static void busy(void) {
     cl_command_queue second = clCreateCommandQueue(context, device, 0, NULL);
-    CHECK(launch(second, make_kernel(slow, "slow", &other), NULL, NULL));
+    CHECK(launch(second, make_slow_kernel(), NULL, NULL));
     usleep(20000);
     CHECK(launch(queue, add, NULL, NULL));
     CHECK(clFinish(queue));
     CHECK(clFinish(second));
+}
+
+/* Of a kernel's second and third launches, a sample has only one. */
+static void add_after_slow_kernels(cl_command_queue theirs) {
+    cl_kernel slow = make_slow_kernel();
+    for (int i = 0; i < 3; i++)
+        CHECK(launch(theirs, slow, NULL, NULL));
+    CHECK(launch(queue, add, NULL, NULL));
+    CHECK(clFinish(queue));
+    CHECK(clFinish(theirs));
+}
+
+static void behind(void) {
+    add_after_slow_kernels(queue);
+}
+
+static void beside(void) {
+    add_after_slow_kernels(clCreateCommandQueue(context, device, 0, NULL));
+}
+
+/* Launches one kernel often, and then once with another size of work-group. */
+static void resized(void) {
+    for (int i = 0; i < 5000; i++)
+        CHECK(launch(queue, add, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(queue, add, 1, NULL, &(size_t){64}, &(size_t){8}, ALONE));
+    CHECK(clFinish(queue));
 }
 
 static void errors(void) {
@@ -220,7 +250,8 @@ int main(int count, char **arguments) {
         void (*run)(void);
     } parts[] = {{"queues", queues},         {"events", events}, {"errors", errors},
                  {"destructor", destructor}, {"busy", busy},     {"kernels", kernels},
-                 {"copies", copies}};
+                 {"copies", copies},         {"behind", behind}, {"beside", beside},
+                 {"resized", resized}};
     CHECK(count != 2);
     start();
     queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);

@@ -1,4 +1,4 @@
-#include "preload/cuda/draws.h"
+#include "preload/core/draws.h"
 
 #include "preload/core/handle_map.h"
 
