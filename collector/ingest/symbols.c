@@ -41,10 +41,27 @@ static void index_functions(struct symbols *symbols) {
         qsort(symbols->functions, symbols->function_count, sizeof(struct function), by_address);
 }
 
+/* With this variable, which some systems set for everyone, libdw would tell a server the build id
+ * of each file that lacks its lines. A command that accspy runs later still gets it. */
+static int find_local_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                                const char *file, const char *link, GElf_Word checksum,
+                                char **path) {
+    static const char variable[] = "DEBUGINFOD_URLS";
+    const char *value = getenv(variable);
+    char *urls = value ? xstrdup(value) : NULL;
+    if (urls)
+        unsetenv(variable);
+    int fd = dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, path);
+    if (urls)
+        setenv(variable, urls, 1);
+    free(urls);
+    return fd;
+}
+
 struct symbols *symbols_open(const char *path) {
     static const Dwfl_Callbacks callbacks = {
         .find_elf = dwfl_build_id_find_elf,
-        .find_debuginfo = dwfl_standard_find_debuginfo,
+        .find_debuginfo = find_local_debuginfo,
         .section_address = dwfl_offline_section_address,
     };
     struct symbols *symbols = xcalloc(1, sizeof *symbols);

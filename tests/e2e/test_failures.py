@@ -42,6 +42,19 @@ def test_a_collector_that_fails_at_once(here, tmp_path):
     assert here.check_steady(here.finished_trace()).complete == 1
 
 
+@pytest.mark.needs("libdebuginfod1")
+def test_recover_asks_no_server_for_debug_information(here, tmp_path):
+    """The client makes its cache before it sends any question."""
+    shutil.copy(shutil.which("false"), tmp_path / "accspy")
+    program, *arguments = here.steady(1, 3)
+    here.run("strip", "-o", "stripped", program)
+    here.run("./stripped", *arguments, LD_PRELOAD=shutil.copy(here.shim, tmp_path))
+    cache = tmp_path / "cache"
+    here.accspy("recover", DEBUGINFOD_URLS=tmp_path.as_uri(), DEBUGINFOD_CACHE_PATH=cache)
+    assert here.finished_trace().rows("select * from frames")
+    assert not cache.exists()
+
+
 def test_a_stopped_collector(here):
     with here.start_waiting(1, 300) as program:
         collector = here.collector()
