@@ -17,10 +17,21 @@ if (machine not in ['x86_64', 'aarch64'] or host_machine.system() != 'linux'
   error('accspy runs on 64-bit, little-endian Linux, on x86-64 or aarch64')
 endif
 
+# A wheel has a place for commands, and one for data, which its installer puts in the prefix itself.
+# The shim goes in as data, as the path to Python's packages differs from one Python to the next.
+# It avoids lib, which `pip install --target` drops.
+is_wheel = get_option('wheel')
+shim_dir = is_wheel ? get_option('datadir') / 'libexec/accspy' : get_option('libdir')
+share_dir = is_wheel ? get_option('datadir') / 'share' : get_option('datadir')
+man_dir = is_wheel ? share_dir / 'man' : get_option('mandir')
+if is_wheel
+  installer = import('python').find_installation()
+endif
+
 # The two installed files find each other by relative paths, so that the tree can be moved.
 relative = [python, '-c', 'import os, sys; print(os.path.relpath(*sys.argv[1:]))']
 bindir = get_option('prefix') / get_option('bindir')
-libdir = get_option('prefix') / get_option('libdir')
+libdir = get_option('prefix') / shim_dir
 lib_to_bin = run_command(relative, bindir, libdir, check: true).stdout().strip()
 bin_to_lib = run_command(relative, libdir, bindir, check: true).stdout().strip()
 
@@ -55,8 +66,16 @@ shim_options = {
   'link_depends': wrappers[1],
 }
 shared_library(
-  'accspy', shim_sources, override_options: unsanitized, install: true, kwargs: shim_options,
+  'accspy', shim_sources,
+  override_options: unsanitized, install: true, install_dir: shim_dir, kwargs: shim_options,
 )
+if has_cuda
+  shared_library(
+    'accspy-early', early_sources, override_options: unsanitized, install: true,
+    install_dir: shim_dir, dependencies: shim_dependencies, gnu_symbol_visibility: 'hidden',
+    link_args: '-Wl,-z,now,-z,nodelete',
+  )
+endif
 command = executable('accspy', cli_sources, dependencies: collector, install: true)
 subdir('packaging')
 

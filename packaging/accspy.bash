@@ -50,7 +50,7 @@ _accspy_values() {
         END { exit !takes_value }' <<<"$1"
 }
 
-# The program that record or coldwarm is to run starts at word $1.
+# The program that a command such as record is to run starts at word $1.
 _accspy_complete_program() {
     if declare -F _command_offset >/dev/null; then
         _command_offset "$1"
@@ -61,12 +61,12 @@ _accspy_complete_program() {
 
 # With no reply, Bash offers file names.
 _accspy() {
-    local program=${1/#\~\//$HOME/} current=${COMP_WORDS[COMP_CWORD]} help options values i
+    local program=${1/#\~\//$HOME/} current=${COMP_WORDS[COMP_CWORD]} help options values i plan=
     local -a words
     COMPREPLY=()
     if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
         mapfile -t words < <("$program" --help 2>/dev/null | awk '/^  [a-z]/ { print $1 }')
-        [[ $current != -* ]] || words=(--help --version)
+        [[ $current != -* ]] || words=(--help --shim --version)
         _accspy_offer "${words[@]}"
         return
     fi
@@ -77,6 +77,8 @@ _accspy() {
         if ((i < COMP_CWORD)) && [[ ${COMP_WORDS[i]} == -- ]]; then
             [[ $help != *" -- COMMAND"* ]] || _accspy_complete_program $((i + 1))
             return 0
+        elif [[ ${COMP_WORDS[i]} != -* && ${COMP_WORDS[1]} == run && -z $plan ]]; then
+            plan=seen
         elif [[ ${COMP_WORDS[i]} != -* ]]; then
             [[ $help == *" -- COMMAND"* ]] || continue
             _accspy_complete_program "$i"

@@ -1,17 +1,22 @@
 install_data(
-  'accspy.bash', rename: 'accspy',
-  install_dir: get_option('datadir') / 'bash-completion/completions',
+  'accspy.bash', rename: 'accspy', install_dir: share_dir / 'bash-completion/completions',
 )
-install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/accspy')
+install_data('../LICENSE', install_dir: share_dir / 'doc/accspy')
 
 write_page = [python, files('../scripts/generate_manual.py'), '@INPUT@', '@OUTPUT@']
-man_page = {'output': '@BASENAME@', 'install': true, 'install_dir': get_option('mandir') / 'man1'}
+man_page = {'output': '@BASENAME@', 'install': true, 'install_dir': man_dir / 'man1'}
 
 if fs.exists('../scripts/accspy-parquet.py')
   parquet = files('../scripts/accspy-parquet.py')
-  install_data(
-    parquet, rename: 'accspy-parquet', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x',
-  )
+  if is_wheel
+    # The installer writes the command, for the Python that has the extra's packages.
+    install_data(parquet, rename: 'accspy_parquet.py', install_dir: installer.get_install_dir())
+  else
+    install_data(
+      parquet, rename: 'accspy-parquet', install_dir: get_option('bindir'),
+      install_mode: 'rwxr-xr-x',
+    )
+  endif
   # Its help gives the name that it was run by.
   renamed = configure_file(input: parquet, output: 'accspy-parquet', copy: true)
   custom_target(

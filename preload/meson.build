@@ -11,10 +11,15 @@ call_tables = []
 shim_sources = [common_sources, schema_sources]
 subdir('core')
 
-found = run_command(
-  files('../scripts/find-cuda-headers'), get_option('driver_headers'), check: false,
-)
-if found.returncode() != 0 and (get_option('cuda').enabled() or get_option('driver_headers') != '')
+driver_headers = get_option('driver_headers')
+if is_wheel and driver_headers == '' and not get_option('cuda').disabled()
+  # They are among the build's requirements in pyproject.toml.
+  driver_headers = run_command(
+    installer, '-c', 'import nvidia.cu13; print(nvidia.cu13.__path__[0])', check: true,
+  ).stdout().strip() / 'include'
+endif
+found = run_command(files('../scripts/find-cuda-headers'), driver_headers, check: false)
+if found.returncode() != 0 and (get_option('cuda').enabled() or driver_headers != '')
   error(found.stderr().strip())
 endif
 has_cuda = found.returncode() == 0 and not get_option('cuda').disabled()
@@ -28,6 +33,7 @@ if has_cuda
   shim_dependencies += cuda_headers
   call_tables += ['cuda/calls.txt', cuda_include[0] / 'cudaTypedefs.h']
   subdir('cuda')
+  subdir('early')
   shim_sources += files('host/compilers.c', 'host/nvtx.c', 'host/nvtx_attach.c')
 endif
 

@@ -98,6 +98,12 @@ static bool set_watcher(struct config *into, const char *value) {
     return true;
 }
 
+/* Those of schema/early.h, which are not for the shim. */
+static bool pass_over(struct config *into, const char *value) {
+    (void)into, (void)value;
+    return true;
+}
+
 /* One that has nothing `accepted` comes last, and is only for accspy itself to set. */
 static const struct setting {
     const char *name;
@@ -115,6 +121,8 @@ static const struct setting {
     {"COMMAND", set_command, "safe or full"},
     {"DEBUG", set_debug, "1, on, true, yes, 0, off, false or no"},
     {"WATCHER", set_watcher, ""},
+    {"EARLY", pass_over, ""},
+    {"NOTES", pass_over, ""},
 };
 enum { SETTING_COUNT = sizeof settings / sizeof *settings };
 

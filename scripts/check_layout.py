@@ -22,6 +22,7 @@ LAYERS = {
     "common": ("schema",),
     "preload/core": SHARED,
     "preload/cuda": (*SHARED, "preload/core", "preload/host"),
+    "preload/early": (*SHARED, "preload/core"),
     "preload/host": (*SHARED, "preload/core"),
     "preload/opencl": (*SHARED, "preload/core"),
     "collector/base": SHARED,

@@ -9,10 +9,14 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-char *caches_make_scratch(void) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    char *pattern = concat(parent, "/accspy-coldwarm-XXXXXX", NULL);
+const char *caches_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+char *caches_make_scratch(const char *command) {
+    const char *parent = caches_temporary_folder();
+    char *pattern = concat(parent, "/accspy-", command, "-XXXXXX", NULL);
     char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL;
     if (!folder)
         cli_say("cannot create a folder in %s: %s", parent, strerror(errno));

@@ -3,8 +3,11 @@
 
 #include <stdbool.h>
 
-/* A new private folder's absolute path, to free, or NULL. */
-char *caches_make_scratch(void);
+const char *caches_temporary_folder(void);
+
+/* The absolute path, to free, of a new private folder in that, named after one of our commands, or
+ * NULL. */
+char *caches_make_scratch(const char *command);
 
 /* Whether this is a list of variables' names, with commas between them. */
 bool caches_are_names(const char *list);

@@ -27,6 +27,8 @@ extern const struct command query_command;
 extern const struct command record_command;
 extern const struct command recover_command;
 extern const struct command report_command;
+extern const struct command run_command;
+extern const struct command tune_command;
 
 /* Prints "accspy: " and a line to stderr. Returns EXIT_USAGE. */
 int cli_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -4,16 +4,13 @@
 #include "collector/cli/caches.h"
 #include "collector/cli/cli.h"
 #include "collector/cli/other_caches.h"
-#include "collector/cli/runner.h"
+#include "collector/cli/reruns.h"
 #include "collector/present/text/levels.h"
 #include "collector/store/trace.sql.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { RUNS = 3, RUNS_MAX = 1000 };
@@ -69,24 +66,15 @@ static void read_options(struct trial *trial, int count, char **arguments) {
 }
 
 static bool ended_well(struct trial *trial, const struct run *run) {
-    const char *program = trial->command[0];
-    int signal = WIFSIGNALED(run->status) ? WTERMSIG(run->status) : 0;
     trial->signal = run->interruption;
     if (!run->started || trial->signal)
         return false;
-    if (signal)
-        cli_say("%s was ended by a signal (%s), so there is nothing to compare", program,
-                strsignal(signal));
-    else if (run->status)
-        cli_say("%s exited with %d, so there is nothing to compare", program,
-                WEXITSTATUS(run->status));
-    else if (run->unfinished)
-        cli_say("a process of %s still runs, or its trace could not be finished", program);
-    else if (run->traces.count == 0)
-        cli_say("no accelerator call was seen from %s, so there is nothing to compare", program);
-    else
-        return true;
-    return false;
+    char *fault = reruns_find_fault(run, trial->command[0]);
+    bool is_sound = !fault;
+    if (fault)
+        cli_say("%s, so there is nothing to compare", fault);
+    free(fault);
+    return is_sound;
 }
 
 static void keep_trace(struct trial *trial, struct db *trace, enum level level, int number) {
@@ -116,14 +104,14 @@ static bool run_once(struct trial *trial, enum level level, int number) {
     if (isatty(STDERR_FILENO))
         cli_say(number ? "%s, run %d of %d" : "filling the caches for %s", level_titles[level],
                 number, trial->runs);
-    if (trial->input_offset >= 0)
-        lseek(STDIN_FILENO, trial->input_offset, SEEK_SET);
+    reruns_rewind_input(trial->input_offset);
     char *folder = concat(trial->scratch, "/run-traces", NULL); /* no variable has that name */
     struct run run = {0};
     bool ok = mkdir(folder, 0700) == 0 || !cli_say("cannot create %s: %s", folder, strerror(errno));
     if (level == LEVEL_PROCESS)
         other_caches_watch(&trial->others, trial->scratch);
-    ok = ok && runner_run_aside(&run, trial->command, folder) && ended_well(trial, &run);
+    ok = ok && runner_run_with(&run, trial->command, folder, (struct run_options){STDERR_FILENO}) &&
+         ended_well(trial, &run);
     if (level == LEVEL_PROCESS)
         other_caches_note_use(&trial->others);
     struct db trace = {0};
@@ -167,20 +155,13 @@ static bool prepare_keep(const char *folder) {
     return false;
 }
 
-static off_t note_input(void) {
-    off_t offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    struct pollfd input = {STDIN_FILENO, POLLIN};
-    if (offset < 0 && !isatty(STDIN_FILENO) && poll(&input, 1, 0) > 0 && input.revents & POLLIN)
-        cli_say("only the first run can read what is piped in; redirect it from a file instead");
-    return offset;
-}
-
 static int run(int count, char **arguments) {
     struct trial trial = {RUNS};
     read_options(&trial, count, arguments);
-    if ((trial.keep && !prepare_keep(trial.keep)) || !(trial.scratch = caches_make_scratch()))
+    if ((trial.keep && !prepare_keep(trial.keep)) ||
+        !(trial.scratch = caches_make_scratch("coldwarm")))
         return EXIT_USAGE;
-    trial.input_offset = note_input();
+    trial.input_offset = reruns_note_input();
     trial.others = other_caches_open();
     levels_open(&trial.db);
     bool ok = true;

@@ -1,13 +1,15 @@
 #include "collector/base/memory.h"
 #include "collector/cli/detached.h"
+#include "collector/cli/runner.h"
 #include "collector/present/text.h"
 
 #include <errno.h>
 
 static const struct command *const commands[] = {
-    &record_command, &report_command,  &compare_command, &coldwarm_command, &check_command,
-    &query_command,  &export_command,  &merge_command,   &recover_command,  &analyse_command,
-    &doctor_command, &collect_command, &watch_command,   &probe_command,
+    &record_command,  &report_command,   &tune_command,    &run_command,
+    &compare_command, &coldwarm_command, &check_command,   &query_command,
+    &export_command,  &merge_command,    &recover_command, &analyse_command,
+    &doctor_command,  &collect_command,  &watch_command,   &probe_command,
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof(const struct command *) };
 
@@ -18,7 +20,18 @@ static void print_usage(FILE *out) {
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         if (commands[i]->summary)
             fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nEach takes --help. LD_PRELOAD=libaccspy.so ./app records a trace too.\n", out);
+    fputs("\nEach takes --help. LD_PRELOAD=$(accspy --shim) ./app records a trace too.\n", out);
+}
+
+static int print_shim(void) {
+    char *shim = runner_find_shim();
+    if (!shim)
+        return cli_say("libaccspy.so is neither beside accspy nor in %s", ACCSPY_BINDIR_TO_LIBDIR);
+    puts(shim);
+    if (strpbrk(shim, " :"))
+        cli_say("LD_PRELOAD can't hold this path, as it has a space or a colon");
+    free(shim);
+    return EXIT_SUCCESS;
 }
 
 static int dispatch(int count, char **arguments) {
@@ -35,6 +48,8 @@ static int dispatch(int count, char **arguments) {
         puts("accspy " ACCSPY_VERSION);
         return EXIT_SUCCESS;
     }
+    if (strcmp(arguments[1], "--shim") == 0)
+        return count == 2 ? print_shim() : cli_say("--shim takes no argument");
     const char *name = arguments[help ? 2 : 1];
     if (strcmp(name, "analyze") == 0)
         name = analyse_command.name;

@@ -18,17 +18,21 @@ cli_sources = files(
   'merge.c',
   'opencl_probe.c',
   'output.c',
+  'preloads.c',
   'probe.c',
   'query.c',
   'record.c',
   'recover.c',
   'report.c',
+  'reruns.c',
+  'run.c',
   'runner.c',
   'runner_trace.c',
   'sides.c',
   'survivors.c',
   'time_option.c',
   'trace_draft.c',
+  'tune.c',
   'until.c',
   'watch.c',
 )
@@ -36,3 +40,6 @@ cli_sources = files(
 foreach file : ['check.sql', 'doctor.sql', 'gate.sql', 'query.sql', 'until.sql']
   queries += custom_target(input: file, kwargs: from_sql)
 endforeach
+
+subdir('plan')
+subdir('tune')

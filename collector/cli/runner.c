@@ -2,6 +2,7 @@
 
 #include "collector/base/memory.h"
 #include "collector/cli/cli.h"
+#include "collector/cli/preloads.h"
 #include "collector/cli/survivors.h"
 #include "collector/driver/recover.h"
 #include "common/ticks.h"
@@ -23,25 +24,7 @@ char *runner_find_self(void) {
 }
 
 char *runner_find_shim(void) {
-    static const char *const places[] = {".", ACCSPY_BINDIR_TO_LIBDIR};
-    char *self = runner_find_self();
-    char *shim = NULL;
-    for (size_t i = 0; self && !shim && i < sizeof places / sizeof *places; i++) {
-        char *path =
-            string_format("%.*s%s/libaccspy.so", (int)(lbasename(self) - self), self, places[i]);
-        shim = realpath(path, NULL);
-        free(path);
-    }
-    free(self);
-    return shim;
-}
-
-/* Last, as a sanitizer's runtime has to come first. */
-static void append_to_variable(const char *name, const char *item) {
-    const char *old = getenv(name);
-    char *value = old && *old ? concat(old, ":", item, NULL) : xstrdup(item);
-    setenv(name, value, 1);
-    free(value);
+    return preloads_find("libaccspy.so");
 }
 
 /* The value of ACCSPY_OUTPUT that sends each trace to a folder, to free. */
@@ -54,15 +37,8 @@ static char *make_pattern(const char *folder) {
     return pattern;
 }
 
-/* LD_PRELOAD can't hold a path with a space, but LD_LIBRARY_PATH can. */
-static void set_environment(char *shim, const char *folder, const char *watcher) {
-    if (strchr(shim, ' ')) {
-        *strrchr(shim, '/') = '\0';
-        append_to_variable("LD_LIBRARY_PATH", shim);
-        append_to_variable("LD_PRELOAD", "libaccspy.so");
-    } else {
-        append_to_variable("LD_PRELOAD", shim);
-    }
+static void set_environment(const char *shim, const char *folder, const char *watcher) {
+    preloads_add(shim);
     char *output = make_pattern(folder);
     setenv("ACCSPY_OUTPUT", output, 1);
     setenv("ACCSPY_QUIET", "1", 1);
@@ -99,21 +75,39 @@ static bool witness_got(int pipe_end, int signal) {
     return seen == signal;
 }
 
+/* A signal that is blocked arrives even if it is ignored, as a hang-up is under nohup. */
 static void note_interruption(struct run *run, int signal) {
-    if (signal <= 0 || signal == SIGCHLD || signal == SIGUSR1 || signal == SIGUSR2)
+    struct sigaction action;
+    if (signal <= 0 || signal == SIGCHLD || signal == SIGUSR1 || signal == SIGUSR2 ||
+        (signal == SIGHUP && sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_IGN))
         return;
     run->interruption = signal;
     if (!run->ending_unix_ns)
         run->ending_unix_ns = clock_read_ns(CLOCK_REALTIME);
 }
 
-static void wait_for_command(struct run *run, const sigset_t *handled) {
+/* Stops the command if no signal has come by `stop_ns`, which is 0 for never. */
+static int await_signal(struct run *run, const sigset_t *handled, int64_t stop_ns,
+                        siginfo_t *info) {
+    if (!stop_ns || run->was_stopped)
+        return sigwaitinfo(handled, info);
+    int64_t left_ns = stop_ns - clock_read_ns(CLOCK_MONOTONIC);
+    if (left_ns > 0)
+        return sigtimedwait(handled, info,
+                            &(struct timespec){left_ns / 1000000000, left_ns % 1000000000});
+    run->was_stopped = true;
+    kill(run->pid, SIGTERM);
+    return -1;
+}
+
+static void wait_for_command(struct run *run, const sigset_t *handled, int64_t limit_ns) {
+    int64_t stop_ns = limit_ns ? clock_read_ns(CLOCK_MONOTONIC) + limit_ns : 0;
     int pipe_end;
     pid_t witness = start_witness(handled, &pipe_end);
     command_watch_begin(&run->watch, run->pid);
     while (waitpid(run->pid, &run->status, WNOHANG) == 0) {
         siginfo_t info;
-        int signal = sigwaitinfo(handled, &info);
+        int signal = await_signal(run, handled, stop_ns, &info);
         note_interruption(run, signal);
         if (signal > 0 && signal != SIGCHLD && !witness_got(pipe_end, signal) &&
             info.si_pid != run->pid)
@@ -129,8 +123,8 @@ static void wait_for_command(struct run *run, const sigset_t *handled) {
 }
 
 /* The pipe closes on exec, and otherwise carries the reason why that failed. */
-static bool run_command(struct run *run, char *const *command, char *shim, const char *folder,
-                        bool is_aside) {
+static bool start_and_wait(struct run *run, char *const *command, const char *shim,
+                           const char *folder, struct run_options options) {
     static const int signals[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     sigset_t handled;
     static sigset_t before; /* these two as they were before the first run */
@@ -154,9 +148,13 @@ static bool run_command(struct run *run, char *const *command, char *shim, const
     if (run->pid == 0) {
         signal(SIGCHLD, child_action);
         sigprocmask(SIG_SETMASK, &before, NULL);
+        if (options.prepare)
+            options.prepare(options.argument);
         set_environment(shim, folder, watcher);
-        if (is_aside)
-            dup2(STDERR_FILENO, STDOUT_FILENO);
+        if (options.output_fd) {
+            dup2(options.output_fd, STDOUT_FILENO);
+            dup2(options.output_fd, STDERR_FILENO);
+        }
         execvp(command[0], command);
         error = errno;
         _exit(write(ends[1], &error, sizeof error) > 0 && error == ENOENT ? 127 : 126);
@@ -168,7 +166,7 @@ static bool run_command(struct run *run, char *const *command, char *shim, const
     if (error)
         cli_say("cannot run %s: %s", command[0], strerror(error));
     if (run->pid > 0)
-        wait_for_command(run, &handled);
+        wait_for_command(run, &handled, options.limit_ns);
     return run->pid > 0; /* the signals stay blocked, so that a second Ctrl-C loses no trace */
 }
 
@@ -209,18 +207,14 @@ static void gather_traces(struct run *run, const char *folder) {
     free(entries);
 }
 
-static bool run_and_gather(struct run *run, char *const *command, const char *folder,
-                           bool is_aside) {
+bool runner_run_with(struct run *run, char *const *command, const char *folder,
+                     struct run_options options) {
     *run = (struct run){0};
     char *shim = runner_find_shim();
     bool ok = false;
     if (!shim)
         cli_say("libaccspy.so is neither beside accspy nor in %s", ACCSPY_BINDIR_TO_LIBDIR);
-    else if (strpbrk(shim, ":;"))
-        cli_say("%s can't be preloaded, as its path holds ':' or ';'", shim);
-    else if (run_command(run, command, shim, folder, is_aside))
-        ok = true;
-    else
+    else if (preloads_can_add(shim) && !(ok = start_and_wait(run, command, shim, folder, options)))
         cli_say("cannot start a process: %s", strerror(errno));
     if (ok)
         gather_traces(run, folder);
@@ -229,11 +223,7 @@ static bool run_and_gather(struct run *run, char *const *command, const char *fo
 }
 
 bool runner_run(struct run *run, char *const *command, const char *folder) {
-    return run_and_gather(run, command, folder, false);
-}
-
-bool runner_run_aside(struct run *run, char *const *command, const char *folder) {
-    return run_and_gather(run, command, folder, true);
+    return runner_run_with(run, command, folder, (struct run_options){0});
 }
 
 int runner_die_of(int number) {

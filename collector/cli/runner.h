@@ -10,6 +10,7 @@ struct run {
     pid_t pid;
     int status;           /* as from wait() */
     bool started;         /* false if the command could not be run, which has been said */
+    bool was_stopped;     /* at its limit of time */
     struct inputs traces; /* the finished ones */
     size_t unfinished;
     int interruption;       /* the last signal that asked us to end, or 0 */
@@ -26,8 +27,15 @@ char *runner_find_shim(void);
  * the traces of those that have ended. */
 bool runner_run(struct run *run, char *const *command, const char *folder);
 
-/* The same, with the command's output going to stderr. */
-bool runner_run_aside(struct run *run, char *const *command, const char *folder);
+struct run_options {
+    int output_fd;                   /* takes both of the command's outputs, unless it is 0 */
+    int64_t limit_ns;                /* after which the command gets SIGTERM, unless it is 0 */
+    void (*prepare)(void *argument); /* in the new process, before it becomes the command */
+    void *argument;
+};
+
+bool runner_run_with(struct run *run, char *const *command, const char *folder,
+                     struct run_options options);
 
 /* One trace in `folder` with every process of the run, its start, and how the command ended.
  * Returns its path, to free, or NULL. */

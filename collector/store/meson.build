@@ -31,6 +31,7 @@ foreach file : [
   'steady.sql',
   'timeline.sql',
   'trace.sql', 'unread.sql',
+  'tuning.sql',
   'watch.sql',
 ]
   queries += custom_target(input: file, kwargs: from_sql)

@@ -197,6 +197,18 @@ def test_an_installed_tree_can_be_moved(here, tmp_path):
     assert Trace(here.folder / "t").value("select launches from kernels") == 2
 
 
+def test_shim_prints_the_path_alone(here, tmp_path):
+    assert (here.accspy("--shim").stdout, here.last.stderr) == (f"{here.shim}\n", "")
+    assert "takes no argument" in here.accspy("--shim", "./app", status=2).stderr
+    (tmp_path / "a b").mkdir()
+    here.command = shutil.copy(here.command, tmp_path / "a b")
+    assert here.accspy("--shim", status=2).stdout == ""
+    assert "libaccspy.so is neither beside accspy" in here.last.stderr
+    copy = shutil.copy(here.shim, tmp_path / "a b")
+    assert here.accspy("--shim").stdout == f"{copy}\n"
+    assert "it has a space" in here.last.stderr
+
+
 def diagnose(here, **settings):
     checks = json.loads(here.accspy("doctor", "--format", "json", **settings).stdout)
     assert here.files() == []

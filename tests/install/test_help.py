@@ -69,6 +69,7 @@ def test_every_command_and_option_is_completed(build, helps):
     [
         ("rec", "record recover"),
         ("--v", "--version"),
+        ("--s", "--shim"),
         ("report --format ", "csv json text"),
         ("report --format=", "csv json text"),
         ("report --format=j", "json"),
@@ -96,7 +97,9 @@ def test_completion(build, line, offered):
     assert complete(build, line) == offered.split()
 
 
-@pytest.mark.parametrize("line", ["record -- mapfil", "record -o t mapfil", "coldwarm -n 2 mapfil"])
+@pytest.mark.parametrize(
+    "line", ["record -- mapfil", "record -o t mapfil", "coldwarm -n 2 mapfil", "run plan mapfil"]
+)
 def test_the_program_to_run_is_completed(build, line):
     assert complete(build, line) == ["mapfile"]
 

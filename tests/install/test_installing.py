@@ -178,6 +178,7 @@ def test_what_meson_installs(from_clone):
     pages = {f"share/man/man1/{Path(script).name}.1" for script in scripts}
     assert found == scripts | pages | {
         "bin/accspy",
+        f"{LIBDIR}/libaccspy-early.so",
         f"{LIBDIR}/libaccspy.so",
         "share/bash-completion/completions/accspy",
         "share/doc/accspy/LICENSE",

@@ -1,12 +1,14 @@
 /* Lookups, start-up, contexts, streams and graphs. */
 #include "tests/standin/standin.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { ENTRIES_MAX = 512, DEVICES = 2, CONTEXTS = 8, STREAMS = 256, LONG_KERNEL_BLOCKS = 1000 };
 
@@ -105,21 +107,35 @@ ENTRY(cuGetProcAddress, _v2, 12000,
        CUdriverProcAddressQueryResult *status),
       find(name, to, version, flags))
 
+/* Settings are read once. With STANDIN_FORKS_SPOIL, a child that is forked later can't start. */
+static _Atomic pid_t started_by;
+static char visible_devices[64];
+
 static CUresult init(unsigned flags) {
-    static _Atomic bool started;
     if (flags || standin_is_set("STANDIN_NO_DEVICE"))
         return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_NO_DEVICE;
-    if (!started)
+    if (!started_by) {
+        const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+        snprintf(visible_devices, sizeof visible_devices, "%s", visible ? visible : "all");
         standin_pay("STANDIN_INIT_MS");
-    started = true;
-    return CUDA_SUCCESS;
+        if (standin_is_set("STANDIN_INIT_OPENS")) /* which needs the loader's lock */
+            dlopen(NULL, RTLD_LAZY);
+        started_by = getpid();
+    }
+    return started_by != getpid() && standin_is_set("STANDIN_FORKS_SPOIL")
+               ? CUDA_ERROR_NOT_INITIALIZED
+               : CUDA_SUCCESS;
 }
 
+ENTRY(standinVisibleDevices, , 0, (const char **devices),
+      (*devices = started_by ? visible_devices : NULL, CUDA_SUCCESS))
 ENTRY(cuInit, , 2000, (unsigned flags), init(flags))
 ENTRY(cuDriverGetVersion, , 2020, (int *version),
       (*version = standin_is_set("STANDIN_CUDA_12") ? 12080 : 13000, CUDA_SUCCESS))
 ENTRY(cuDeviceGetName, , 2000, (char *name, int bytes, CUdevice device),
-      (snprintf(name, (size_t)bytes, "stand-in, not a GPU"), CUDA_SUCCESS))
+      (snprintf(name, (size_t)bytes, "%sstand-in, not a GPU",
+                standin_is_set("STANDIN_OTHER_MODEL") ? "another " : ""),
+       CUDA_SUCCESS))
 
 static struct CUctx_st contexts[DEVICES + CONTEXTS]; /* the primary ones first */
 
@@ -176,6 +192,8 @@ ENTRY(cuDevicePrimaryCtxRelease, _v2, 11000, (CUdevice device),
       release_context(&contexts[device], false))
 ENTRY(cuDevicePrimaryCtxReset, _v2, 11000, (CUdevice device),
       release_context(&contexts[device], true))
+ENTRY(cuDevicePrimaryCtxSetFlags, , 7000, (CUdevice device, unsigned flags),
+      contexts[device].generation ? CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE : CUDA_SUCCESS)
 ENTRY(cuDevicePrimaryCtxGetState, , 7000, (CUdevice device, unsigned *flags, int *active),
       (*active = contexts[device].generation != 0, CUDA_SUCCESS))
 ENTRY(cuCtxCreate, _v2, 3020, (CUcontext * made, unsigned flags, CUdevice device),

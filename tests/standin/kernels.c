@@ -102,6 +102,18 @@ static CUresult find_function(void *found, CUmodule module, const char *name, bo
     return as_kernel ? CUDA_SUCCESS : load_function(&function->as_function, standin_context);
 }
 
+static CUresult count_loaded(int *images, int *kernels) {
+    *images = *kernels = 0;
+    pthread_mutex_lock(&lock);
+    for (CUmodule module = modules; module < modules + MODULES; module++) {
+        *images += module->in_use;
+        for (struct function *function = module->functions; function->name; function++)
+            *kernels += function->loaded_in != 0;
+    }
+    pthread_mutex_unlock(&lock);
+    return CUDA_SUCCESS;
+}
+
 #define JIT_OPTIONS unsigned count, CUjit_option *options, void **values
 #define LIBRARY_OPTIONS                                                                            \
     CUjit_option *jit, void **jit_values, unsigned jit_count, CUlibraryOption *options,            \
@@ -137,6 +149,7 @@ ENTRY(cuLibraryGetKernelCount, , 12040, (unsigned *count, CUlibrary library),
       (*count = 1, CUDA_SUCCESS))
 ENTRY(cuLibraryEnumerateKernels, , 12040, (CUkernel * found, unsigned count, CUlibrary library),
       find_function(found, (CUmodule)library, "listed", true))
+ENTRY(standinCountLoaded, , 0, (int *images, int *kernels), count_loaded(images, kernels))
 ENTRY(standinGetFunction, , 0, (CUfunction * found, CUmodule module, const char *name),
       find_function(found, module, name, false))
 

@@ -23,6 +23,12 @@ shared_module(
   'go_between', 'go_between.c', override_options: unsanitized + ['optimization=1'], kwargs: program,
 )
 shared_module('marking_plugin', 'marking_plugin.c', override_options: debug, kwargs: program)
+foreach build : ['1', '2']
+  shared_module(
+    'device_code_' + build, 'device_code.c', c_args: '-DBUILD=' + build,
+    link_args: '-Wl,--build-id', override_options: debug, kwargs: program,
+  )
+endforeach
 shared_module('neighbour', 'neighbour.c', dependencies: dl, override_options: debug)
 executable(
   'statement', 'statement.c', override_options: unsanitized + ['debug=false'], kwargs: program,

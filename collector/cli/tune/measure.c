@@ -1,0 +1,186 @@
+/* The fixes form a ladder. Its lowest rung has none, and each other has one more than the rung
+ * below, so their savings add up. Every round runs all rungs, upwards and downwards by turns, so
+ * that a machine that drifts favours none. What is kept is then measured as a whole, in new runs,
+ * which luck in the choosing can't flatter. */
+#include "collector/cli/tune/measure.h"
+
+#include "collector/base/memory.h"
+#include "collector/cli/tune/candidates.h"
+#include "collector/cli/tune/trial.h"
+#include "collector/present/text.h"
+
+struct ladder {
+    struct rung {
+        fix_set fixes;
+        struct fix *newest; /* NULL unless it alone sets this rung apart from the one below */
+        struct series series;
+    } rungs[FIXES_MAX + 1];
+    size_t count;
+    bool is_cold;
+};
+
+enum outcome { MEASURED, DROPPED_ONE, FAILED };
+
+static void free_ladder(struct ladder *ladder) {
+    for (size_t i = 0; i < ladder->count; i++)
+        free(ladder->rungs[i].series.runs);
+}
+
+static char *name_rung(const struct plan *plan, const struct rung *rung, bool is_cold) {
+    char *title = xstrdup(rung->fixes ? "with" : "with no fix");
+    for (size_t i = 0; i < plan->fix_count; i++)
+        if (rung->fixes & FIX_BIT(i))
+            text_append(&title, "%s %s", rung->fixes & (FIX_BIT(i) - 1) ? "," : "",
+                        plan->fixes[i].name);
+    text_append(&title, "%s", is_cold ? ", from a cold page cache" : "");
+    return title;
+}
+
+static enum outcome run_rung(struct tuning *tuning, struct rung *rung, struct setup setup) {
+    char *title = name_rung(&tuning->plan, rung, setup.is_cold);
+    setup.title = title;
+    setup.fixes = rung->fixes;
+    struct trial trial;
+    bool ok = trial_run(&trial, tuning, setup);
+    enum outcome outcome = ok ? MEASURED : trial.fault && rung->newest ? DROPPED_ONE : FAILED;
+    trial_explain(&trial,
+                  rung->newest ? "the last of those fixes is dropped" : "tuning can't go on");
+    if (ok)
+        *ARRAY_APPEND(rung->series.runs, rung->series.count) = trial.times;
+    if (outcome == DROPPED_ONE)
+        rung->newest->dropped_for = concat("with it, ", trial.fault, NULL);
+    trial_close(&trial);
+    free(title);
+    return outcome;
+}
+
+static enum outcome climb(struct tuning *tuning, struct ladder *ladder) {
+    enum outcome outcome = MEASURED;
+    for (int round = 0; round < tuning->rounds; round++)
+        for (size_t i = 0; outcome == MEASURED && i < ladder->count; i++)
+            outcome = run_rung(tuning, &ladder->rungs[round % 2 ? ladder->count - 1 - i : i],
+                               (struct setup){.is_cold = ladder->is_cold});
+    return outcome;
+}
+
+static enum portion reach_of(const struct fix *fix) {
+    if (fix->keeping)
+        return fix->keeping->is_bytecode ? PORTION_IMPORTS : PORTION_COMPILING;
+    return fix->kind == FIX_READ_AHEAD ? PORTION_ALL : PORTION_COMPILING | PORTION_OTHER;
+}
+
+static void judge_rungs(struct ladder *ladder) {
+    for (struct rung *rung = ladder->rungs + 1; rung < ladder->rungs + ladder->count; rung++) {
+        struct judgement judgement = judge(rung[-1].series, rung->series, reach_of(rung->newest));
+        rung->newest->saved_ns = judgement.saved_ns;
+        rung->newest->measured_on = judgement.measured_on;
+        rung->newest->dropped_for = judgement.lack;
+    }
+}
+
+static int count_runs_after_ladder(const struct tuning *tuning) {
+    return 2 * tuning->rounds + (candidates_may_read_ahead(tuning) ? 2 + 2 * tuning->rounds : 0);
+}
+
+static bool has_early_start(const struct plan *plan) {
+    for (const struct fix *fix = plan->fixes; fix < plan->fixes + plan->fix_count; fix++)
+        if (fix->kind == FIX_EARLY && !fix->dropped_for)
+            return true;
+    return false;
+}
+
+static bool measure_each(struct tuning *tuning) {
+    struct plan *plan = &tuning->plan;
+    enum outcome outcome = DROPPED_ONE;
+    while (outcome == DROPPED_ONE) {
+        struct ladder ladder = {.count = 1};
+        for (size_t i = 0; i < plan->fix_count; i++)
+            if (!plan->fixes[i].dropped_for) {
+                fix_set below = ladder.rungs[ladder.count - 1].fixes;
+                ladder.rungs[ladder.count++] = (struct rung){below | FIX_BIT(i), &plan->fixes[i]};
+            }
+        if (ladder.count == 1)
+            return true;
+        tuning->runs_left = (int)ladder.count * tuning->rounds + has_early_start(plan) +
+                            count_runs_after_ladder(tuning);
+        outcome = climb(tuning, &ladder);
+        if (outcome == MEASURED) {
+            judge_rungs(&ladder);
+            plan->before = series_medians(ladder.rungs[0].series);
+            plan->runs = tuning->rounds;
+        }
+        free_ladder(&ladder);
+    }
+    return outcome == MEASURED;
+}
+
+static bool measure_read_ahead(struct tuning *tuning) {
+    struct plan *plan = &tuning->plan;
+    fix_set others = plan_kept_fixes(plan);
+    tuning->runs_left = count_runs_after_ladder(tuning);
+    if (!candidates_add_read_ahead(tuning))
+        return false;
+    struct fix *fix = &plan->fixes[plan->fix_count - 1];
+    if (fix->dropped_for || !tuning->rounds)
+        return true;
+    struct ladder ladder = {{{others}, {plan_kept_fixes(plan), fix}}, 2, .is_cold = true};
+    enum outcome outcome = climb(tuning, &ladder);
+    if (outcome == MEASURED)
+        judge_rungs(&ladder);
+    free_ladder(&ladder);
+    return outcome != FAILED;
+}
+
+/* Reading ahead has nothing to show in a warm page cache, and need only do no harm there. */
+static void judge_whole(struct plan *plan, const struct ladder *ladder) {
+    enum portion reach = 0;
+    for (const struct fix *fix = plan->fixes; fix < plan->fixes + plan->fix_count; fix++)
+        if (!fix->dropped_for && fix->kind != FIX_READ_AHEAD)
+            reach |= reach_of(fix);
+    struct judgement whole = judge(ladder->rungs[0].series, ladder->rungs[1].series, reach);
+    for (struct fix *fix = plan->fixes; fix < plan->fixes + plan->fix_count; fix++)
+        if (!fix->dropped_for && whole.lack && (whole.does_harm || fix->kind != FIX_READ_AHEAD))
+            fix->dropped_for = concat("in the whole plan's runs: ", whole.lack, NULL);
+    plan->before = series_medians(ladder->rungs[0].series);
+    plan->runs = (int)ladder->rungs[0].series.count;
+    if (plan_kept_fixes(plan) == ladder->rungs[1].fixes)
+        plan->after = series_medians(ladder->rungs[1].series);
+    plan->gain_shows_only_in_part = whole.measured_on != PORTION_ALL;
+    free(whole.lack);
+}
+
+static bool measure_whole(struct tuning *tuning) {
+    struct ladder ladder = {{{0}, {plan_kept_fixes(&tuning->plan)}}, 2};
+    tuning->runs_left = 2 * tuning->rounds;
+    bool ok = climb(tuning, &ladder) == MEASURED;
+    if (ok)
+        judge_whole(&tuning->plan, &ladder);
+    free_ladder(&ladder);
+    return ok;
+}
+
+/* Even unmeasured, no fix is kept that the command hasn't run well with. It has with the caches,
+ * which come first. The early start is tried even if it has been measured: those runs set the
+ * driver's cache, and a program that sets that itself where it is unset would be stopped. */
+static bool try_each(struct tuning *tuning) {
+    struct plan *plan = &tuning->plan;
+    enum outcome outcome = MEASURED;
+    for (size_t i = 0; outcome != FAILED && i < plan->fix_count; i++) {
+        enum fix_kind kind = plan->fixes[i].kind;
+        if (plan->fixes[i].dropped_for || kind == FIX_CACHE ||
+            (tuning->rounds && kind != FIX_EARLY))
+            continue;
+        struct rung rung = {plan_kept_fixes(plan) & (FIX_BIT(i + 1) - 1), &plan->fixes[i]};
+        outcome = run_rung(tuning, &rung, (struct setup){.rehearses = true});
+        free(rung.series.runs);
+    }
+    return outcome != FAILED;
+}
+
+bool measure_candidates(struct tuning *tuning) {
+    if ((tuning->rounds && !measure_each(tuning)) || !try_each(tuning))
+        return false;
+    if (candidates_may_read_ahead(tuning) && !measure_read_ahead(tuning))
+        return false;
+    return !tuning->rounds || !plan_kept_fixes(&tuning->plan) || measure_whole(tuning);
+}

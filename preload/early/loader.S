@@ -1,0 +1,4 @@
+#include "preload/core/loader.inc"
+
+        .text
+        stub dlsym, wrappers_intercept_lookup

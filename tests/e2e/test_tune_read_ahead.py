@@ -1,0 +1,74 @@
+"""Reading files ahead. What that saves depends on the disk, so it is not asserted here."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from tune_support import kept, prepare, run, tune
+
+from support import eventually
+
+MIB = 1 << 20
+
+pytestmark = pytest.mark.needs("util-linux-extra")
+
+# A disk may be too fast to matter, so the program makes a cold read slow.
+READS_WEIGHTS = f"""
+    import mmap
+    with open("weights", "rb") as file:
+        weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    weights.madvise(mmap.MADV_RANDOM)
+    before = open("/proc/self/stat").read().split()[11]
+    weights[40 * {MIB} : 42 * {MIB}]
+    faulted = open("/proc/self/stat").read().split()[11] != before
+    print(faulted, file=open("faults", "a"), flush=True)
+    time.sleep(0.5 * faulted)
+    work()
+"""
+
+
+def drop(path):
+    with open(path, "rb") as file:
+        os.fdatasync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def cached_bytes(path):
+    command = "fincore", "--bytes", "--noheadings", "--output=RES", path
+    return int(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+@pytest.fixture
+def weights(here):
+    if not shutil.which("fincore"):
+        pytest.skip("fincore is not installed")
+    prepare(here)
+    path = here.folder / "weights"
+    path.write_bytes(b"w" * 48 * MIB)
+    drop(path)
+    if cached_bytes(path):
+        pytest.skip("this file system keeps its files in memory")
+    path.read_bytes()
+    return path
+
+
+def test_the_parts_that_the_start_reads_are_read_ahead(here, weights):
+    plan = tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode")
+    assert list(kept(plan)) == ["read-ahead"]
+    parts = (here.folder / "plan/read-ahead.txt").read_text()
+    assert f"file {48 * MIB} {weights}\npart {40 * MIB} {2 * MIB}\n" in parts
+
+    drop(weights)
+    has_no_child = "import glob; assert not open(*glob.glob('/proc/self/task/*/children')).read()"
+    run(here, has_no_child)
+    eventually(lambda: cached_bytes(weights) == 2 * MIB)
+
+
+def test_it_is_measured_with_a_cold_page_cache(here, weights):
+    plan = tune(here, READS_WEIGHTS, "-n2", skip="bytecode")
+    (fix,) = plan["fixes"] + plan["dropped"]
+    assert fix["measured_on"] == "the start with a cold page cache"
+    runs = list(zip(here.last.stderr.splitlines(), (here.folder / "faults").read_text().split()))
+    assert [faulted for title, faulted in runs if "no fix, from a cold" in title] == ["True"] * 2
+    assert sum("with read-ahead, from a cold" in title for title, _ in runs) == 2
