@@ -3,8 +3,25 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
+
+# Starts a command as PID 1, for a user who is not root, in a root with only what is then mounted.
+SANDBOX = (
+    *(
+        "bwrap",
+        "--unshare-all",
+        "--as-pid-1",
+        "--uid",
+        "1000",
+        "--gid",
+        "1000",
+        "--cap-drop",
+        "ALL",
+    ),
+    *("--die-with-parent", "--clearenv", "--proc", "/proc", "--dev", "/dev"),
+)
 
 
 def need(present, what):
@@ -33,3 +50,16 @@ def run(*command, cwd=None, **settings):
 
 def jobs():
     return len(os.sched_getaffinity(0))
+
+
+def make_venv(folder: Path) -> Path:
+    run("/usr/bin/python3", "-m", "venv", folder)
+    return folder
+
+
+def unpack(tarball: Path, folder: Path) -> Path:
+    """Returns the one folder that it holds."""
+    folder.mkdir(parents=True, exist_ok=True)
+    run("tar", "-xf", tarball, "-C", folder)
+    (top,) = folder.iterdir()
+    return top
