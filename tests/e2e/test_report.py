@@ -174,6 +174,15 @@ def test_with_no_trace_it_says_how_to_make_one(here):
     assert "holds no trace" in here.accspy("report", ".", status=2).stderr
 
 
+def test_the_readmes_start_is_that_of_a_stored_run(here):
+    here.run("tar", "xf", ROOT / "tests/stalled.tar.xz", "service.sqlite")
+    here.accspy("analyse", "service.sqlite")
+    report = here.accspy("report", "service.sqlite").stdout
+    assert (
+        report[report.index("Start:") : report.index("\nLoop:")] in (ROOT / "README.md").read_text()
+    )
+
+
 def test_the_readmes_report_is_that_of_the_recorded_example(here):
     shutil.copy(ROOT / "examples/transpose.sqlite", here.folder)
     Trace(here.folder / "transpose.sqlite").check()
