@@ -1,5 +1,5 @@
 // One kernel reads global memory, and one only writes a constant. Now and then a copy runs beside
-// them, and takes the first one's bandwidth. The fix lets the copy finish.
+// the first, and takes its bandwidth. The fix lets the copy finish.
 #include "../gallery/gallery.h"
 
 constexpr int COUNT = 1 << 25;
@@ -30,13 +30,13 @@ int main(int count, char **arguments) {
     time_passes(
         [&] {
             write_constant<<<BLOCKS, THREADS>>>(sums);
-            read_memory<<<BLOCKS, THREADS>>>(sums, values);
-            if (++pass % 16 != 0)
-                return;
+            // The copy outlasts the kernel, so it goes first: they then meet on a slow host too.
+            if (++pass % 16 == 0)
+                CHECK(cudaMemcpyAsync(snapshots, snapshots + COUNT * 2, COUNT * 2 * sizeof(float),
+                                      cudaMemcpyDeviceToDevice, background));
             if (fix)
-                CHECK(cudaStreamSynchronize(nullptr));
-            CHECK(cudaMemcpyAsync(snapshots, snapshots + COUNT * 2, COUNT * 2 * sizeof(float),
-                                  cudaMemcpyDeviceToDevice, background));
+                CHECK(cudaStreamSynchronize(background));
+            read_memory<<<BLOCKS, THREADS>>>(sums, values);
         },
         400);
 }
