@@ -175,7 +175,7 @@ static int run(int count, char **arguments) {
     bool ok = true;
     for (int i = optind; ok && i < count; i++)
         ok = inputs_add(&inputs, arguments[i]);
-    struct gate gate = {.allows_incomplete = choices.allows_incomplete};
+    struct gate gate = {.allows_incomplete = choices.allows_incomplete, .minds_failed_work = true};
     if (ok) {
         gate_inspect(&gate, &inputs);
         gate_require_device_work(&gate);

@@ -4,6 +4,7 @@
 #include "collector/base/progress.h"
 #include "collector/cli/cli.h"
 #include "collector/cli/gate.sql.h"
+#include "collector/present/labels.h"
 #include "collector/present/text.h"
 #include "collector/store/presented.h"
 #include "collector/store/trace.h"
@@ -36,6 +37,14 @@ static void inspect_endings(struct gate *gate, struct db *db, const char *path) 
         add_gap(gate, string_format("%s: the command ended with %s", path, row.ending));
 }
 
+static void inspect_failures(struct gate *gate, struct db *db, const char *path) {
+    FOR_EACH_ROW(row, sql_gate_failed_work(db)) {
+        char *failure =
+            label_failure(row.kernel, row.call, row.result, row.count, !row.is_complete);
+        add_gap(gate, reconcat(failure, path, ": ", failure, NULL));
+    }
+}
+
 static void inspect_trace(struct gate *gate, const char *path) {
     struct db db;
     trace_open(&db, path);
@@ -51,6 +60,8 @@ static void inspect_trace(struct gate *gate, const char *path) {
         free(word);
     } else {
         inspect_endings(gate, &db, path);
+        if (gate->minds_failed_work)
+            inspect_failures(gate, &db, path);
         struct gate_coverage_row coverage = sql_gate_coverage(&db);
         if (coverage.lost_records == 1)
             add_gap(gate, string_format("%s lost records", path));

@@ -5,6 +5,7 @@
 
 struct gate {
     bool allows_incomplete;
+    bool minds_failed_work; /* a comparison weighs it against the other side's instead */
     bool saw_device_work;
     char **faults; /* why it can't be judged, a clause each */
     size_t fault_count;

@@ -5,6 +5,8 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from support import ROOT
 
 FAILING = """
@@ -35,6 +37,36 @@ def test_failures_lead_the_report_and_stop_the_gate(here):
     assert "failed" not in report(here, "a.sqlite")
     done = here.accspy("compare", "a.sqlite", "b.sqlite", "--fail-above=5", status=2)
     assert done.stdout.startswith(f"Verdict: Can't be judged: 20 launches of k {ERROR}")
+
+
+def test_a_budget_is_not_met_by_work_that_failed(here):
+    here.script(FAILING.format(20), ACCSPY_OUTPUT="t.sqlite")
+    done = here.accspy("check", "t.sqlite", "--max-cold=1min", status=2)
+    assert (done.stdout, f"20 launches of k {ERROR}" in done.stderr) == ("", True)
+    done = here.accspy("check", "t.sqlite", "--max-cold=1min", "--allow-incomplete")
+    assert f"20 launches of k {ERROR}; judging what there is" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("good", "failed", "name", "status"),
+    [(30, 3, "other", 0), (29, 3, "other", 2), (400, 4, "k", 0), (399, 4, "k", 2), (400, 4, "b", 2)],
+)
+def test_a_budget_lets_probes_and_rare_failures_pass(here, good, failed, name, status):
+    trace = here.script(f"""
+        start(); module = load(); kernel = find(module, "k"); failing = find(module, "{name}")
+        for _ in range({failed}): assert try_launch(failing, 1, block=2048) == 1
+        for _ in range({good}): launch(kernel, 1)
+    """)
+    here.accspy("check", trace.path, "--max-cold=1min", status=status)
+
+
+def test_a_budget_is_not_met_after_a_fault(here):
+    trace = here.script("for _ in passes(400): pass")
+    here.accspy("check", trace.path, "--max-cold=1min")
+    with closing(sqlite3.connect(trace.path)) as db, db:
+        db.execute("insert into t_failure_total select 1, id, null, 700, 1 from t_kernel limit 1")
+    done = here.accspy("check", trace.path, "--max-cold=1min", status=2)
+    assert "failed with CUDA_ERROR_ILLEGAL_ADDRESS (700)" in done.stderr
 
 
 def test_several_traces_add_up(here):
