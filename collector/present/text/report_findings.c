@@ -51,6 +51,7 @@ static size_t write_list(const struct report *report, const char *title, enum li
     size_t limit = report_limit(report, list == PAID_ONCE ? COLD_SHOWN : WARM_SHOWN);
     size_t count = 0;
     size_t repeats = 0;
+    sql_text_store_findings(report->db);
     FOR_EACH_ROW(finding, sql_text_findings(report->db, list)) {
         struct shown_fix same = report_find_fix(report, finding.advice, finding.evidence);
         if (same.has_evidence && !report->job.has_several) {
