@@ -41,7 +41,7 @@ static void write_with_stack(void *argument) {
     struct record_op *op = slow->op;
     size_t bytes = slow->bytes;
     struct captured_stack stack;
-    stacks_capture(&stack, slow, call->phase_count > 0);
+    stacks_capture(&stack, slow);
 
     uint64_t now = clock_now();
     op->start_ticks = call->phase_count ? call->phases[0].start_ticks : call->start_ticks;

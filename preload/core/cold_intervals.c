@@ -16,7 +16,7 @@ struct cold_interval {
 static void begin_with_stack(void *argument) {
     const struct cold_interval *cold = argument;
     struct captured_stack stack;
-    stacks_capture(&stack, cold, true);
+    stacks_capture(&stack, cold);
     size_t length = strnlen(cold->text, PATH_MAX);
     size_t total = stacks_detail_bytes(&stack) + interval_begin_bytes(length);
     unsigned char *to = spool_reserve(total, true);

@@ -18,11 +18,10 @@ enum { SHIM_FRAMES_MAX = 16 };
 
 typedef int backtrace_function(void **addresses, int capacity);
 
+/* glibc's is the quicker for frames that are new, but is only for when libunwind can't be used. It
+ * reads from any return address without a test, and some coroutines' stacks end in a dummy one. It
+ * also loads the system's libgcc, which would stand in for one that the program brings later. */
 static backtrace_function *_Atomic unwinder;
-
-/* libunwind is the quicker for frames that it has seen, but takes 2 us to learn one. glibc's takes
- * a fifth of that for any, where the loader can find an object without a search. */
-static bool glibc_is_quick;
 
 /* libunwind tests addresses by writing them to a pipe that it keeps open. Should the program
  * close those descriptors and reuse their numbers, it would write into the program's files. */
@@ -70,18 +69,17 @@ void stacks_open(void) {
         return;
     if (!unwinder && MACHINE_SUITS_LIBUNWIND)
         unwinder = open_libunwind();
-    bool has_index = lookup_symbol(RTLD_DEFAULT, "_dl_find_object") != NULL;
-    if (!unwinder || has_index) {
+    if (!unwinder) {
         void *address;
-        glibc_is_quick = backtrace(&address, 1) > 0 && has_index; /* its first call loads libgcc */
-        unwinder = unwinder ? unwinder : backtrace;
+        backtrace(&address, 1); /* its first call loads libgcc */
+        unwinder = backtrace;
     }
     spool_fact("unwinder=%s", unwinder == backtrace ? "glibc" : "libunwind");
     scripts_open();
 }
 
-static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX], bool is_cold) {
-    backtrace_function *unwind = is_cold && glibc_is_quick ? backtrace : unwinder;
+static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX]) {
+    backtrace_function *unwind = unwinder;
     if (!unwind)
         return 0;
     if (unwind != backtrace && !pipe_is_intact())
@@ -98,11 +96,11 @@ static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX], bool is_cold)
     return count;
 }
 
-void stacks_capture(struct captured_stack *stack, const void *caller_stack, bool is_cold) {
+void stacks_capture(struct captured_stack *stack, const void *caller_stack) {
     watch_thread();
     watch_check_load(caller_stack, 0);
     objects_record_new();
-    stack->count = capture_native(stack->frames, is_cold);
+    stack->count = capture_native(stack->frames);
     stack->count += scripts_capture(stack->frames + stack->count);
 }
 

@@ -3,7 +3,6 @@
 
 #include "schema/records.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 struct captured_stack {
@@ -16,8 +15,8 @@ void stacks_open(void);
 
 /* The calling thread's stack without the shim's frames, and all that the collector needs in order
  * to name them. It is for work under own_stack_run, and `caller_stack` is a place in the frame
- * that called that. Cold work is likely to have frames that no stack had before. */
-void stacks_capture(struct captured_stack *stack, const void *caller_stack, bool is_cold);
+ * that called that. */
+void stacks_capture(struct captured_stack *stack, const void *caller_stack);
 
 static inline size_t stacks_detail_bytes(const struct captured_stack *stack) {
     return sizeof(struct record_detail) + stack->count * sizeof *stack->frames;

@@ -1,8 +1,14 @@
 """The program can't tell that we are there."""
 
+import platform
+
 import pytest
 
 from support import FIXED_LAYOUT, Trace
+
+needs_libunwind = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="libunwind is used only on x86-64"
+)
 
 
 @pytest.fixture(autouse=True, params=["optimised", "-O0"])
@@ -131,6 +137,18 @@ def test_our_line_comes_after_the_programs_buffered_output(here):
 def test_unusual_threads(here, hazard):
     unchanged(here, hazard)
     assert launches_by_trace(here) == [[1]]
+
+
+@needs_libunwind
+def test_a_stack_that_ends_in_a_dummy_return_address(here):
+    unchanged(here, "runs_in_a_coroutine")
+    (path,) = here.folder.glob("*.sqlite")
+    assert Trace(path).column("select function from sites join kernels using (stack)") == ["launch"]
+
+
+@needs_libunwind
+def test_the_program_is_left_to_choose_its_own_libgcc(here):
+    assert unchanged(here, "has_no_libgcc", ACCSPY_GPU="sampled") == "1\n"
 
 
 def test_the_first_call_races_a_constructor_that_holds_the_loaders_lock(here):

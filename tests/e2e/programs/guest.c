@@ -340,6 +340,28 @@ static void handlers_stay_on_the_threads_stack(void) {
     printf("%d\n", ticks_elsewhere);
 }
 
+static void launch_and_exit(void) {
+    start_and_launch(NULL);
+    exit(0);
+}
+
+/* A coroutine's first function never returns, so some libraries give it a dummy return address. */
+static void runs_in_a_coroutine(void) {
+#if defined(__x86_64__)
+    static _Alignas(16) uint64_t stack[1 << 16];
+    uint64_t *top = &stack[sizeof stack / sizeof *stack - 17];
+    *top = UINT64_C(0xdeaddeaddeaddead);
+    __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(launch_and_exit) : "memory");
+#endif
+    launch_and_exit();
+}
+
+/* A plugin that brings a newer libgcc gets whichever is loaded already. */
+static void has_no_libgcc(void) {
+    start_and_launch(NULL);
+    printf("%d\n", !dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_NOLOAD));
+}
+
 static void main_thread_exits(void) {
     pthread_exit(start_and_launch(NULL));
 }
@@ -352,6 +374,8 @@ int main(int count, char **arguments) {
         {"warm_calls", warm_calls},
         {"first_call_on_a_small_stack", first_call_on_a_small_stack},
         {"handlers_stay_on_the_threads_stack", handlers_stay_on_the_threads_stack},
+        {"runs_in_a_coroutine", runs_in_a_coroutine},
+        {"has_no_libgcc", has_no_libgcc},
         {"main_thread_exits", main_thread_exits},
         {"threads_come_and_go", threads_come_and_go},
         {"threads_have_own_streams", threads_have_own_streams},
