@@ -10,8 +10,8 @@
 #include "preload/core/watch.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <sys/stat.h>
 
 enum { SHIM_FRAMES_MAX = 16 };
@@ -22,6 +22,7 @@ typedef int backtrace_function(void **addresses, int capacity);
  * reads from any return address without a test, and some coroutines' stacks end in a dummy one. It
  * also loads the system's libgcc, which would stand in for one that the program brings later. */
 static backtrace_function *_Atomic unwinder;
+static backtrace_function *glibc_backtrace;
 
 /* libunwind tests addresses by writing them to a pipe that it keeps open. Should the program
  * close those descriptors and reuse their numbers, it would write into the program's files. */
@@ -64,26 +65,33 @@ static backtrace_function *open_libunwind(void) {
     return unw_backtrace && start_libunwind(unw_backtrace) ? unw_backtrace : NULL;
 }
 
+/* Not by linking: in a program that has libunwind, `backtrace` is another name for that one's. */
+static backtrace_function *find_glibc_backtrace(void) {
+    void *library = lookup_open(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    return library ? lookup_symbol(library, "backtrace") : NULL;
+}
+
 void stacks_open(void) {
     if (config.stacks == STACKS_OFF)
         return;
+    glibc_backtrace = find_glibc_backtrace();
     if (!unwinder && MACHINE_SUITS_LIBUNWIND)
         unwinder = open_libunwind();
-    if (!unwinder) {
+    if (!unwinder && glibc_backtrace) {
         void *address;
-        backtrace(&address, 1); /* its first call loads libgcc */
-        unwinder = backtrace;
+        glibc_backtrace(&address, 1); /* its first call loads libgcc */
+        unwinder = glibc_backtrace;
     }
-    spool_fact("unwinder=%s", unwinder == backtrace ? "glibc" : "libunwind");
+    spool_fact("unwinder=%s", unwinder == glibc_backtrace ? "glibc" : "libunwind");
     scripts_open();
 }
 
 static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX]) {
     backtrace_function *unwind = unwinder;
+    if (unwind && unwind != glibc_backtrace && !pipe_is_intact())
+        unwinder = unwind = glibc_backtrace;
     if (!unwind)
         return 0;
-    if (unwind != backtrace && !pipe_is_intact())
-        unwinder = unwind = backtrace;
 
     void *addresses[RECORD_FRAMES_MAX + SHIM_FRAMES_MAX];
     int guard = fork_guard_enter();

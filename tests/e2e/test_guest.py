@@ -69,6 +69,15 @@ def test_reused_descriptors_are_never_touched(here):
     assert launches_by_trace(here) == [[1]]
 
 
+@needs_libunwind
+def test_reused_descriptors_of_a_program_that_has_libunwind_too(here):
+    hazard = "reuses_descriptors_before_a_thread"
+    assert unchanged(here, hazard, LD_PRELOAD="libunwind.so.8") == "20\n"
+    assert (here.folder / "victim").read_text() == ""
+    (path,) = here.folder.glob("*.sqlite")
+    assert Trace(path).column("select function from sites join kernels using (stack)") == ["launch"]
+
+
 def test_a_forked_child_gets_a_trace_of_its_own(here):
     assert unchanged(here, "forks") == "7\n"
     assert launches_by_trace(here) == [[1, 1], [2, 2]]

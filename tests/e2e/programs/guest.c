@@ -151,7 +151,17 @@ static void subreaper(void) {
     children();
 }
 
-static void reuses_descriptors(void) {
+static void launch_once(void) {
+    launch(1, NULL);
+}
+
+static void *launch_in_context(void *unused) {
+    CHECK(cuCtxSetCurrent(context));
+    launch(1, NULL);
+    return unused;
+}
+
+static void reuse_descriptors_and(void (*go_on)(void)) {
     start();
     int out = fcntl(STDOUT_FILENO, F_DUPFD, 100);
     for (int fd = 0; fd < 100; fd++)
@@ -159,12 +169,27 @@ static void reuses_descriptors(void) {
     for (int fd = 0; fd < 20; fd++)
         open("victim", O_RDWR | O_CREAT, 0600);
     CHECK(chdir("/"));
-    launch(1, NULL);
+    go_on();
     struct stat status;
     int intact = 0;
     for (int fd = 0; fd < 20; fd++)
         intact += fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
     dprintf(out, "%d\n", intact);
+}
+
+static void reuses_descriptors(void) {
+    reuse_descriptors_and(launch_once);
+}
+
+/* libunwind tests the addresses of a stack that it has not seen. */
+static void launch_in_new_thread(void) {
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, launch_in_context, NULL));
+    CHECK(pthread_join(thread, NULL));
+}
+
+static void reuses_descriptors_before_a_thread(void) {
+    reuse_descriptors_and(launch_in_new_thread);
 }
 
 static void fork_with(pid_t (*make_child)(void)) {
@@ -192,10 +217,6 @@ static pid_t fork_with_no_handlers(void) {
 
 static void forks_raw(void) {
     fork_with(fork_with_no_handlers);
-}
-
-static void launch_once(void) {
-    launch(1, NULL);
 }
 
 static void (*last_words)(void);
@@ -384,6 +405,7 @@ int main(int count, char **arguments) {
         {"children", children},
         {"subreaper", subreaper},
         {"reuses_descriptors", reuses_descriptors},
+        {"reuses_descriptors_before_a_thread", reuses_descriptors_before_a_thread},
         {"forks", forks},
         {"forks_raw", forks_raw},
         {"launches_during_exit", launches_during_exit},
