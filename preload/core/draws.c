@@ -36,6 +36,16 @@ uint32_t draws_take(uint32_t symbol) {
     return weight;
 }
 
+void draws_note_failure(uint32_t symbol, uint32_t weight) {
+    if (weight >= FEWEST)
+        return;
+    struct block *block = &blocks[symbol % DRAWN_KERNELS];
+    block->size = 0;
+    block->after_draw = 0;
+    block->before = 0;
+    draws_launches_to_pass[symbol % DRAWN_KERNELS] = 0;
+}
+
 void draws_note_length(uint32_t symbol, bool is_long) {
     struct block *block = &blocks[symbol % DRAWN_KERNELS];
     block->is_long = is_long;

@@ -31,5 +31,8 @@ WARM bool draws_is_due(uint32_t symbol) {
 /* Returns how many launches this one stands for. The very first is a block by itself. */
 uint32_t draws_take(uint32_t symbol);
 
+/* For a drawn launch that failed. If it was to be the very first, the next one is. */
+void draws_note_failure(uint32_t symbol, uint32_t weight);
+
 /* Beside a long kernel a sample costs next to nothing, so its blocks stay small. */
 void draws_note_length(uint32_t symbol, bool is_long);

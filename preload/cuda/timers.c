@@ -151,6 +151,8 @@ static bool is_queued(const struct cuda_timer *timer) {
 
 uint32_t cuda_timer_stop(struct cuda_call *call, CUresult result) {
     struct cuda_timer *timer = call->timer;
+    if (result != CUDA_SUCCESS)
+        draws_note_failure(timer->symbol, timer->weight);
     if (result != CUDA_SUCCESS || call->flags & CALL_CAPTURED ||
         !DRIVER_OK(event_record, timer->events[1], call->stream_handle)) {
         timer->state = TIMER_FREE;

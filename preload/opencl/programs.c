@@ -181,6 +181,8 @@ void opencl_launched(struct opencl_call *call, cl_int status, cl_kernel kernel,
         .result = status,
     };
     if (status != CL_SUCCESS) {
+        if (call->weight)
+            draws_note_failure((uint32_t)identity, call->weight);
         call_write(&call->base, &record.op, sizeof record);
         return;
     }

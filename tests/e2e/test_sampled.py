@@ -169,6 +169,17 @@ def test_a_sites_total_is_estimated_or_unknown(here, other):
     assert total_ns == (None if other == 10 else pytest.approx(670_000 * US, rel=0.05))
 
 
+def test_the_first_launch_that_is_accepted_is_drawn(here):
+    script = LONG + (
+        "for _ in range(3): assert try_launch(kernel, 300, block=2048) == 1\n"
+        "launch(kernel, 300, times=3); synchronise()"
+    )
+    trace = sampled(here, script)
+    weights = trace.column("select sample_weight from launches where result = 0 order by start_ns")
+    assert weights in ([1, 2, None], [1, None, 2])
+    assert trace.value("select first_gpu_ns from kernels") == pytest.approx(300_032, abs=1)
+
+
 def test_a_kernel_that_stops_being_short_fails_the_gate(here):
     for name, grid in {"a": 50, "b": 900}.items():
         script = LONG + f"launch(kernel, {grid}, times=40); synchronise()"

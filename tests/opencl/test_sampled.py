@@ -36,6 +36,13 @@ def test_few_launches_are_timed_and_they_stand_for_all(here):
     assert 0 < trace.value("select warm_gpu_ns from kernels where not too_short") < MS
 
 
+def test_the_first_launch_that_is_accepted_is_drawn(here):
+    trace = sampled(here, "cl_tour", "probes")
+    weights = trace.column("select sample_weight from launches where result = 0 order by start_ns")
+    assert weights in ([1, 2, None], [1, None, 2])
+    assert trace.value("select first_gpu_ns from kernels") > 0
+
+
 def test_a_late_compile_is_found_in_a_launch_that_was_not_drawn(here, tmp_path):
     trace = sampled(here, "cl_tour", "resized", POCL_CACHE_DIR=tmp_path / "empty")
     compiles = trace.column(LATE)

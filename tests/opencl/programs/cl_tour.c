@@ -157,6 +157,15 @@ static void resized(void) {
     CHECK(clFinish(queue));
 }
 
+/* Tries sizes of work-group until one is accepted, as a tuner does. */
+static void probes(void) {
+    for (size_t local = 5; local < 8; local++)
+        SHOW(clEnqueueNDRangeKernel(queue, add, 1, NULL, &(size_t){64}, &local, ALONE));
+    for (int i = 0; i < 3; i++)
+        CHECK(launch(queue, add, NULL, NULL));
+    CHECK(clFinish(queue));
+}
+
 static void errors(void) {
     cl_int status;
     size_t odd = 7;
@@ -251,7 +260,7 @@ int main(int count, char **arguments) {
     } parts[] = {{"queues", queues},         {"events", events}, {"errors", errors},
                  {"destructor", destructor}, {"busy", busy},     {"kernels", kernels},
                  {"copies", copies},         {"behind", behind}, {"beside", beside},
-                 {"resized", resized}};
+                 {"resized", resized},       {"probes", probes}};
     CHECK(count != 2);
     start();
     queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL);
