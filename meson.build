@@ -59,10 +59,11 @@ subdir('collector')
 # Both are made here, so that they lie side by side in the build folder. The shim is loaded into
 # programs that have no sanitizer runtime, and so never gets one.
 unsanitized = ['b_sanitize=none']
+guest_link_args = ['-Wl,-z,now,-z,nodelete', '-static-libgcc']
 shim_options = {
   'dependencies': shim_dependencies,
   'gnu_symbol_visibility': 'hidden',
-  'link_args': ['-Wl,--version-script=' + wrappers[1].full_path(), '-Wl,-z,now,-z,nodelete'],
+  'link_args': ['-Wl,--version-script=' + wrappers[1].full_path(), guest_link_args],
   'link_depends': wrappers[1],
 }
 shared_library(
@@ -73,7 +74,7 @@ if has_cuda
   shared_library(
     'accspy-early', early_sources, override_options: unsanitized, install: true,
     install_dir: shim_dir, dependencies: shim_dependencies, gnu_symbol_visibility: 'hidden',
-    link_args: '-Wl,-z,now,-z,nodelete',
+    link_args: guest_link_args,
   )
 endif
 command = executable('accspy', cli_sources, dependencies: collector, install: true)

@@ -53,12 +53,12 @@ static void check_output(struct db *checks, const struct config *config) {
 static void check_stacks(struct db *checks) {
     bool is_bundled = *ACCSPY_BUNDLED_LIBUNWIND;
     if (!MACHINE_SUITS_LIBUNWIND)
-        note(checks, "stacks", OK, "glibc's unwinder is used on this processor", NULL);
+        note(checks, "stacks", OK, "libgcc's unwinder is used on this processor", NULL);
     else if (dlopen(is_bundled ? lbasename(ACCSPY_BUNDLED_LIBUNWIND) : "libunwind.so.8",
                     RTLD_NOW | RTLD_LOCAL))
         note(checks, "stacks", OK, "libunwind is installed", NULL);
     else
-        note(checks, "stacks", WARNING, "libunwind is missing, so glibc's slower unwinder is used",
+        note(checks, "stacks", WARNING, "libunwind is missing, so libgcc's slower unwinder is used",
              is_bundled ? "Install accspy again." : "Install it: apt install libunwind8");
 }
 

@@ -21,6 +21,7 @@ shim_sources += files(
   'objects.c',
   'own_memory.c',
   'own_stack.c',
+  'plain_walk.c',
   'process.c',
   'sanitizers.c',
   'scripts.c',

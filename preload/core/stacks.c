@@ -5,24 +5,22 @@
 #include "preload/core/installed.h"
 #include "preload/core/lookup.h"
 #include "preload/core/objects.h"
+#include "preload/core/plain_walk.h"
 #include "preload/core/scripts.h"
 #include "preload/core/session.h"
 #include "preload/core/watch.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <gnu/lib-names.h>
 #include <sys/stat.h>
 
 enum { SHIM_FRAMES_MAX = 16 };
 
 typedef int backtrace_function(void **addresses, int capacity);
 
-/* glibc's is the quicker for frames that are new, but is only for when libunwind can't be used. It
- * reads from any return address without a test, and some coroutines' stacks end in a dummy one. It
- * also loads the system's libgcc, which would stand in for one that the program brings later. */
+/* libunwind's, or NULL while plain_walk stands in. That is the quicker for frames that are new, but
+ * can't walk a coroutine's stack. */
 static backtrace_function *_Atomic unwinder;
-static backtrace_function *glibc_backtrace;
 
 /* libunwind tests addresses by writing them to a pipe that it keeps open. Should the program
  * close those descriptors and reuse their numbers, it would write into the program's files. */
@@ -65,37 +63,27 @@ static backtrace_function *open_libunwind(void) {
     return unw_backtrace && start_libunwind(unw_backtrace) ? unw_backtrace : NULL;
 }
 
-/* Not by linking: in a program that has libunwind, `backtrace` is another name for that one's. */
-static backtrace_function *find_glibc_backtrace(void) {
-    void *library = lookup_open(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    return library ? lookup_symbol(library, "backtrace") : NULL;
-}
-
 void stacks_open(void) {
     if (config.stacks == STACKS_OFF)
         return;
-    glibc_backtrace = find_glibc_backtrace();
     if (!unwinder && MACHINE_SUITS_LIBUNWIND)
         unwinder = open_libunwind();
-    if (!unwinder && glibc_backtrace) {
-        void *address;
-        glibc_backtrace(&address, 1); /* its first call loads libgcc */
-        unwinder = glibc_backtrace;
-    }
-    spool_fact("unwinder=%s", unwinder == glibc_backtrace ? "glibc" : "libunwind");
+    spool_fact("unwinder=%s", unwinder ? "libunwind" : "libgcc");
     scripts_open();
 }
 
-static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX]) {
+static uint32_t capture_native(uint64_t frames[RECORD_FRAMES_MAX], const void *caller_stack) {
+    if (config.stacks == STACKS_OFF)
+        return 0;
     backtrace_function *unwind = unwinder;
-    if (unwind && unwind != glibc_backtrace && !pipe_is_intact())
-        unwinder = unwind = glibc_backtrace;
-    if (!unwind)
+    if (unwind && !pipe_is_intact())
+        unwinder = unwind = NULL;
+    if (!unwind && !plain_walk_is_safe(caller_stack))
         return 0;
 
     void *addresses[RECORD_FRAMES_MAX + SHIM_FRAMES_MAX];
     int guard = fork_guard_enter();
-    int found = unwind(addresses, RECORD_FRAMES_MAX + SHIM_FRAMES_MAX);
+    int found = (unwind ? unwind : plain_walk)(addresses, RECORD_FRAMES_MAX + SHIM_FRAMES_MAX);
     fork_guard_leave(guard);
     uint32_t count = 0;
     for (int i = 0; i < found && count < RECORD_FRAMES_MAX; i++)
@@ -108,7 +96,7 @@ void stacks_capture(struct captured_stack *stack, const void *caller_stack) {
     watch_thread();
     watch_check_load(caller_stack, 0);
     objects_record_new();
-    stack->count = capture_native(stack->frames);
+    stack->count = capture_native(stack->frames, caller_stack);
     stack->count += scripts_capture(stack->frames + stack->count);
 }
 

@@ -1,6 +1,7 @@
 #include "preload/early/notes.h"
 
 #include "common/hash.h"
+#include "preload/core/plain_walk.h"
 #include "preload/early/images.h"
 #include "preload/early/say.h"
 #include "preload/early/settings.h"
@@ -95,7 +96,9 @@ void notes_forbid(enum stage stage, const char *reason) {
 bool notes_begin_stage(enum stage stage) {
     if (!path || has_begun[stage])
         return false;
-    if (steps_caller_is_loading())
+    if (!plain_walk_is_safe(__builtin_frame_address(0)))
+        notes_forbid(stage, "it calls CUDA from a coroutine, which may be loading a library");
+    else if (steps_caller_is_loading())
         notes_forbid(stage, "it calls CUDA while it loads a library");
     if (atomic_exchange(&has_begun[stage], true))
         return false;

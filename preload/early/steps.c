@@ -1,7 +1,8 @@
 #include "preload/early/steps.h"
 
+#include "preload/core/plain_walk.h"
+
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <sys/auxv.h>
@@ -64,7 +65,7 @@ void steps_end(void) {
 
 bool steps_caller_is_loading(void) {
     void *frames[FRAMES_MAX];
-    int count = backtrace(frames, FRAMES_MAX);
+    int count = plain_walk_is_safe(__builtin_frame_address(0)) ? plain_walk(frames, FRAMES_MAX) : 0;
     for (int i = 0; i < count; i++) {
         Dl_info info;
         if (dladdr(frames[i], &info) && info.dli_fbase &&

@@ -155,9 +155,25 @@ def test_a_stack_that_ends_in_a_dummy_return_address(here):
     assert Trace(path).column("select function from sites join kernels using (stack)") == ["launch"]
 
 
-@needs_libunwind
+@pytest.fixture
+def without_libunwind(here, tmp_path):
+    (tmp_path / "libunwind.so.8").write_text("not a library")
+    here.env["LD_LIBRARY_PATH"] = f"{here.libraries}:{tmp_path}"
+
+
+def test_a_dummy_return_address_without_libunwind(here, without_libunwind):
+    unchanged(here, "runs_in_a_coroutine")
+    assert launches_by_trace(here) == [[1]]
+
+
 def test_the_program_is_left_to_choose_its_own_libgcc(here):
     assert unchanged(here, "has_no_libgcc", ACCSPY_GPU="sampled") == "1\n"
+
+
+def test_it_chooses_its_own_libgcc_without_libunwind_too(here, without_libunwind):
+    assert unchanged(here, "has_no_libgcc", ACCSPY_GPU="sampled") == "1\n"
+    (path,) = here.folder.glob("*.sqlite")
+    assert Trace(path).column("select function from sites join kernels using (stack)") == ["launch"]
 
 
 def test_the_first_call_races_a_constructor_that_holds_the_loaders_lock(here):

@@ -6,9 +6,9 @@ import pytest
 SOURCE = Path(__file__).parent / "programs/launcher.c"
 
 
-@pytest.mark.parametrize("unwinder", ["libunwind", "glibc"])
+@pytest.mark.parametrize("unwinder", ["libunwind", "libgcc"])
 def test_a_cold_launch_has_functions_files_and_lines(here, tmp_path, unwinder):
-    if unwinder == "glibc":
+    if unwinder == "libgcc":
         (tmp_path / "libunwind.so.8").write_text("not a library")
     trace = here.trace(
         here.programs / "launcher", 1, 3, LD_LIBRARY_PATH=f"{here.libraries}:{tmp_path}"

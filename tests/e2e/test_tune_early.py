@@ -1,5 +1,6 @@
 """Starting the driver early, and each way in which that could harm a program."""
 
+import platform
 import shutil
 import sys
 
@@ -229,6 +230,12 @@ def test_a_program_that_sets_its_contexts_flags_makes_that_itself(here):
 def test_a_start_inside_a_constructor_is_left_alone(here):
     plan = tune_early(here, "open_code(); work()", START_IN_CONSTRUCTOR=1)
     assert reasons(plan) == {"early": "not safe, as it calls CUDA while it loads a library"}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the coroutine is made for x86-64")
+def test_a_start_inside_a_coroutine_is_left_alone(here):
+    plan = tune_early(here, command=(here.programs / "guest", "runs_in_a_coroutine"))
+    assert reasons(plan)["early"].startswith("not safe, as it calls CUDA from a coroutine")
 
 
 @pytest.mark.slow
