@@ -5,6 +5,10 @@ install_data('../LICENSE', install_dir: share_dir / 'doc/accspy')
 
 write_page = [python, files('../scripts/generate_manual.py'), '@INPUT@', '@OUTPUT@']
 man_page = {'output': '@BASENAME@', 'install': true, 'install_dir': man_dir / 'man1'}
+# pip builds with the image's own Python, which is 3.8 in Ubuntu 20.04. Nothing else needs a newer.
+can_write_pages = run_command(
+  python, '-c', 'import sys; sys.exit(sys.version_info < (3, 9))', check: false,
+).returncode() == 0
 
 if fs.exists('../scripts/accspy-parquet.py')
   parquet = files('../scripts/accspy-parquet.py')
@@ -17,17 +21,21 @@ if fs.exists('../scripts/accspy-parquet.py')
       install_mode: 'rwxr-xr-x',
     )
   endif
-  # Its help gives the name that it was run by.
-  renamed = configure_file(input: parquet, output: 'accspy-parquet', copy: true)
-  custom_target(
-    'parquet_manual', input: 'accspy-parquet.1.in', command: write_page + [python, renamed],
-    kwargs: man_page,
-  )
+  if can_write_pages
+    # Its help gives the name that it was run by.
+    renamed = configure_file(input: parquet, output: 'accspy-parquet', copy: true)
+    custom_target(
+      'parquet_manual', input: 'accspy-parquet.1.in', command: write_page + [python, renamed],
+      kwargs: man_page,
+    )
+  endif
 endif
 
 # This page is made by asking the command for its help. Older sanitizer runtimes can't start with
 # every address layout, and would fail a build now and then.
-if not meson.can_run_host_binaries()
+if not can_write_pages
+  warning('There will be no man pages, as making them needs Python 3.9.')
+elif not meson.can_run_host_binaries()
   warning('There will be no man page, as the cross file names no exe_wrapper to run accspy with.')
 elif get_option('b_sanitize') == 'none'
   emulator = find_program('exe_wrapper', required: false)
