@@ -1,6 +1,8 @@
 """What the builds decide before they compile anything."""
 
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -24,3 +26,13 @@ def test_an_old_python_is_not_asked_to_make_the_man_pages(tmp_path, version, pag
     run("meson", "setup", "build", ROOT, *options, cwd=tmp_path)
     installed = json.loads((tmp_path / "build/meson-info/intro-installed.json").read_text())
     assert {Path(path).name for path in installed.values() if "/man1/" in path} == pages
+
+
+def test_a_checkout_with_a_space_is_refused_before_the_wheels_compiler_is_fetched(here):
+    if os.uname().machine != "x86_64":
+        pytest.skip("scripts/wheel runs on x86-64")
+    scripts = here.folder / "my checkout/scripts"
+    scripts.mkdir(parents=True)
+    for name in ("wheel", "set-up-wheel"):
+        shutil.copy(ROOT / "scripts" / name, scripts)
+    assert "the path has a space" in here.run(scripts / "wheel", status=1).stderr
