@@ -1,5 +1,6 @@
 """The wheel, the tarball and pip's own build, from installing them to a report and a page."""
 
+import email
 import re
 import shutil
 import zipfile
@@ -190,6 +191,17 @@ def test_each_bundled_library_has_its_notice_and_licence(from_tarball):
     licensed = {path.parent.name for path in docs.glob("licences/*/*") if path.stat().st_size > 500}
     assert len(licensed) == len(rows) - 1  # SQLite has none
     assert all(name in (docs / "licences/VERSIONS").read_text() for name in licensed)
+
+
+def test_the_wheels_metadata_has_the_bundled_libraries_licences(release):
+    with zipfile.ZipFile(release.wheel) as wheel:
+        (info,) = (path for path in zipfile.Path(wheel).iterdir() if "dist-info" in path.name)
+        metadata = email.message_from_bytes((info / "METADATA").read_bytes())
+        files = {name: info / "licenses" / name for name in metadata.get_all("License-File")}
+        assert files["LICENSE"].read_bytes() == (ROOT / "LICENSE").read_bytes()
+        assert files["NOTICE"].read_bytes() == (ROOT / "packaging/NOTICE").read_bytes()
+    terms = set(metadata["License-Expression"].split(" AND "))
+    assert terms >= {"MIT", "LGPL-2.0-or-later", "LGPL-3.0-or-later", "BSD-3-Clause"}
 
 
 def test_the_lgpl_libraries_can_be_replaced(here, from_tarball):
