@@ -24,9 +24,9 @@ def read_commands() -> list[str]:
 
 
 def test_each_other_command_has_its_own_test():
-    """scripts/wheel is the fixture `release`."""
+    """scripts/wheel is the fixture `release`, and pip is `from_wheel`."""
     others = [line.split("#")[0].strip() for line in read_commands() if line.split()[0] != "accspy"]
-    assert others == ["scripts/wheel", "scripts/demo"]
+    assert others == ["scripts/wheel", "pip install build-wheel/*x86_64.whl", "scripts/demo"]
 
 
 @pytest.mark.slow

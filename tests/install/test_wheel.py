@@ -1,6 +1,7 @@
 """The wheel, the tarball and pip's own build, from installing them to a report and a page."""
 
 import email
+import os
 import re
 import shutil
 import zipfile
@@ -31,8 +32,11 @@ def here(build, tmp_path) -> StandIn:
 
 @pytest.fixture(scope="module")
 def from_wheel(release, tmp_path_factory) -> Path:
+    """By the README's command."""
     venv = make_venv(tmp_path_factory.mktemp("venv"))
-    run(venv / "bin/pip", "install", "--no-index", release.wheel)
+    (venv / "build-wheel").symlink_to(release.wheel.parent)
+    (command,) = re.findall(r"^pip .*", (ROOT / "README.md").read_text(), re.M)
+    run("sh", "-ec", command, cwd=venv, PATH=f"{venv}/bin:{os.defpath}", PIP_NO_INDEX=1)
     return venv
 
 
