@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from made_up import rederive
-from support import MS, ROOT, python_that_has
+from support import MS, ROOT, Trace, python_that_has
 
 
 def compiles_ms(trace):
@@ -40,6 +40,18 @@ def test_the_build_and_first_run_are_as_the_program_times_them(here, tmp_path):
 
     filled = here.trace(here.programs / "transpose_cl", POCL_CACHE_DIR=tmp_path / "cache")
     assert sum(compiles_ms(filled)) < (built_ms + compiled_ms) / 2
+
+
+def test_a_wait_for_a_kernel_that_is_being_compiled_is_no_device_work(here, tmp_path):
+    program = here.programs / "transpose_cl"
+    here.accspy("record", "-o", "t.sqlite", "--", program, POCL_CACHE_DIR=tmp_path / "cache")
+    trace = Trace(here.folder / "t.sqlite")
+    start_ms = dict(trace.tuples("select cause, sum(duration_ns) / 1e6 from startup group by 1"))
+    built_ms, compiled_ms = compiles_ms(trace)
+    assert start_ms["runtime_compile"] - built_ms == pytest.approx(compiled_ms, rel=0.1)
+    assert start_ms["device_work"] < compiled_ms / 2
+    saved = "select sum(saves_ns) / 1e6 from startup_fixes where cause = 'runtime_compile'"
+    assert trace.value(saved) == pytest.approx(start_ms["runtime_compile"], rel=0.02)
 
 
 def test_asking_for_binaries_is_a_compile_and_saving_them_is_not_advised(here, tmp_path):

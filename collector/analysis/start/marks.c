@@ -164,8 +164,18 @@ static const struct mark *find(const struct marks *marks, int64_t tid, struct sp
     return NULL;
 }
 
+/* Some costs are no thread's, as when the driver compiles a kernel after its launch has returned.
+ * A wait for the device that outlasts one was a wait for that. */
 const struct mark *marks_find(const struct marks *marks, int64_t tid, struct span *span) {
-    return find(marks, tid, span, true);
+    const struct mark *mark = find(marks, tid, span, true);
+    if (!mark || mark->cause != CAUSE_DEVICE_WORK)
+        return mark;
+    const struct mark *cost = mark_from(&marks->layers[MARKS_COSTS], UNKNOWN, span->start_ns);
+    if (!cost || cost->span.end_ns > mark->span.end_ns)
+        return mark;
+    bool holds = cost->span.start_ns <= span->start_ns;
+    span->end_ns = min_ns(span->end_ns, holds ? cost->span.end_ns : cost->span.start_ns);
+    return holds ? cost : mark;
 }
 
 int64_t marks_inside_ns(const struct marks *marks, int64_t tid, struct span span) {
