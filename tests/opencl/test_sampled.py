@@ -36,6 +36,11 @@ def test_few_launches_are_timed_and_they_stand_for_all(here):
     assert 0 < trace.value("select warm_gpu_ns from kernels where not too_short") < MS
 
 
+def test_the_report_names_no_limit_that_is_only_cudas(here):
+    report = here.accspy("report", sampled(here, "cl_tour", "probes").path).stdout
+    assert "a sample of each kernel's launches. Copies have none." in " ".join(report.split())
+
+
 def test_the_first_launch_that_is_accepted_is_drawn(here):
     trace = sampled(here, "cl_tour", "probes")
     weights = trace.column("select sample_weight from launches where result = 0 order by start_ns")

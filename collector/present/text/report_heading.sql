@@ -54,9 +54,11 @@ WITH warned(place, process, warning) AS (
         || '. Host times are unaffected, but JIT work may be counted as module_load.'
     FROM traced_processes WHERE gpu_timing NOT IN ('full', 'sampled')
     UNION ALL
-    SELECT 4, process, 'Device times are from a sample of each kernel''s launches, and can hold a'
-        || ' wait for another stream. Copies and graphs have none, and JIT work may be counted as'
-        || ' module_load.'
+    SELECT 4, process, 'Device times are from a sample of each kernel''s launches' || CASE
+        WHEN process IN (SELECT process FROM meta WHERE key = 'cuda_driver_version')
+        THEN ', and can hold a wait for another stream. Copies and graphs have none, and JIT work'
+            || ' may be counted as module_load.'
+        ELSE '. Copies have none.' END
     FROM traced_processes WHERE gpu_timing = 'sampled'
     UNION ALL
     SELECT 5, process, printf('%,d of %,d launches have no device time.',
