@@ -5,7 +5,9 @@ dl = cc.find_library('dl', required: false)
 compact = declare_dependency(
   link_args: cc.get_supported_link_arguments('-Wl,-z,noseparate-code', '-Wl,-fini=none'),
 )
-shim_dependencies = [threads, dl, compact]
+# For core/plain_walk.c.
+checked_unwinder = declare_dependency(link_args: '-Wl,--wrap=_Unwind_Find_FDE')
+shim_dependencies = [threads, dl, compact, checked_unwinder]
 call_tables = []
 
 shim_sources = [common_sources, schema_sources]

@@ -8,9 +8,10 @@
 #include <stdbool.h>
 
 /* Whether `place` is on the stack that this thread was started with, as far as that is known. No
- * other may be walked: the unwinder reads from each return address without a test, and some
- * coroutines' stacks end in a dummy one. */
+ * other should be walked: a coroutine's may end in a stale return address, which would lead the
+ * unwinder past its top. */
 bool plain_walk_is_safe(const void *place);
 
-/* Returns how many it found, from the innermost on. */
+/* Returns how many it found, from the innermost on. It stops at an address that can't be read, as
+ * a coroutine's stack may lie within its thread's and end in a dummy one. */
 int plain_walk(void **addresses, int capacity);

@@ -1,6 +1,7 @@
 early_sources = files(
   '../../common/command_line.c',
   '../../schema/config.c',
+  '../core/own_memory.c',
   '../core/plain_walk.c',
   'calls.c',
   'driver.c',

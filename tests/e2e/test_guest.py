@@ -166,6 +166,12 @@ def test_a_dummy_return_address_without_libunwind(here, without_libunwind):
     assert launches_by_trace(here) == [[1]]
 
 
+def test_a_dummy_return_address_within_the_threads_own_stack(here, without_libunwind):
+    unchanged(here, "runs_in_a_coroutine_within_its_stack")
+    (path,) = here.folder.glob("*.sqlite")
+    assert Trace(path).column("select function from sites join kernels using (stack)") == ["launch"]
+
+
 def test_the_program_is_left_to_choose_its_own_libgcc(here):
     assert unchanged(here, "has_no_libgcc", ACCSPY_GPU="sampled") == "1\n"
 

@@ -238,6 +238,12 @@ def test_a_start_inside_a_coroutine_is_left_alone(here):
     assert reasons(plan)["early"].startswith("not safe, as it calls CUDA from a coroutine")
 
 
+def test_a_coroutine_within_the_threads_own_stack_can_be_tuned(here):
+    command = here.programs / "guest", "runs_in_a_coroutine_within_its_stack"
+    tune_early(here, command=command)
+    run(here, "", command=command)
+
+
 @pytest.mark.slow
 def test_a_constructor_that_blocks_the_early_start_is_stopped_and_does_not_hang(here):
     run_only_once(here)

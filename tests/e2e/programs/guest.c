@@ -366,15 +366,26 @@ static void launch_and_exit(void) {
     exit(0);
 }
 
+enum { COROUTINE_WORDS = 1 << 16 };
+
 /* A coroutine's first function never returns, so some libraries give it a dummy return address. */
-static void runs_in_a_coroutine(void) {
-#if defined(__x86_64__)
-    static _Alignas(16) uint64_t stack[1 << 16];
-    uint64_t *top = &stack[sizeof stack / sizeof *stack - 17];
+static void run_on(uint64_t stack[COROUTINE_WORDS]) {
+    uint64_t *top = &stack[COROUTINE_WORDS - 17];
     *top = UINT64_C(0xdeaddeaddeaddead);
+#if defined(__x86_64__)
     __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(launch_and_exit) : "memory");
 #endif
     launch_and_exit();
+}
+
+static void runs_in_a_coroutine(void) {
+    static _Alignas(16) uint64_t stack[COROUTINE_WORDS];
+    run_on(stack);
+}
+
+static void runs_in_a_coroutine_within_its_stack(void) {
+    _Alignas(16) uint64_t stack[COROUTINE_WORDS];
+    run_on(stack);
 }
 
 /* A plugin that brings a newer libgcc gets whichever is loaded already. */
@@ -396,6 +407,7 @@ int main(int count, char **arguments) {
         {"first_call_on_a_small_stack", first_call_on_a_small_stack},
         {"handlers_stay_on_the_threads_stack", handlers_stay_on_the_threads_stack},
         {"runs_in_a_coroutine", runs_in_a_coroutine},
+        {"runs_in_a_coroutine_within_its_stack", runs_in_a_coroutine_within_its_stack},
         {"has_no_libgcc", has_no_libgcc},
         {"main_thread_exits", main_thread_exits},
         {"threads_come_and_go", threads_come_and_go},
