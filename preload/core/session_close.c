@@ -14,6 +14,26 @@
 #include <stdio.h>
 #include <stdio_ext.h>
 
+/* glibc's list of open streams. */
+extern FILE *_IO_list_all;
+extern void _IO_list_lock(void);
+extern void _IO_list_unlock(void);
+
+/* exit() would do this next. Our line then can't split the program's, nor our wait lose it. Several
+ * streams may write to one file, so all go, in exit's order. fflush(NULL) would wait for a thread
+ * that is reading one. */
+static void flush_streams(void) {
+    _IO_list_lock();
+    for (FILE *stream = _IO_list_all; stream; stream = stream->_chain) {
+        if (ftrylockfile(stream) != 0)
+            continue;
+        if (__fpending(stream) > 0)
+            fflush_unlocked(stream);
+        funlockfile(stream);
+    }
+    _IO_list_unlock();
+}
+
 static void quote_trace_path(void *word) {
     path_quote(trace_file_shown(), word, PATH_MAX);
 }
@@ -25,12 +45,7 @@ __attribute__((noinline)) void session_close(void) {
     if (thread.inside) /* it left a call by exit() or longjmp, and its later calls went unseen */
         atomic_store(&spool->losses_unknown, 1);
 
-    /* exit() would do this next. Our line then can't split the program's, nor our wait lose it. */
-    if (ftrylockfile(stdout) == 0) {
-        if (__fpending(stdout) > 0)
-            fflush_unlocked(stdout);
-        funlockfile(stdout);
-    }
+    flush_streams();
     debug_line("waiting for the collector");
     const char *problem = collector_await();
     debug_line("the trace is %s%s", problem ? "unfinished: " : "finished", problem ? problem : "");

@@ -140,6 +140,10 @@ def test_our_line_comes_after_the_programs_buffered_output(here):
     assert output.splitlines()[-1].startswith("accspy: wrote")
 
 
+def test_streams_that_share_a_file_are_flushed_in_the_usual_order(here):
+    assert unchanged(here, "leaves_streams_to_exit") == "log\nresult\n"
+
+
 @pytest.mark.parametrize(
     "hazard", ["first_caller_is_cancelled", "first_call_on_a_small_stack", "main_thread_exits"]
 )

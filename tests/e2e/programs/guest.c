@@ -394,6 +394,21 @@ static void has_no_libgcc(void) {
     printf("%d\n", !dlopen("libgcc_s.so.1", RTLD_LAZY | RTLD_NOLOAD));
 }
 
+static void *read_for_ever(void *stream) {
+    (void)fgetc(stream);
+    return NULL;
+}
+
+static void leaves_streams_to_exit(void) {
+    int ends[2];
+    pthread_t reader;
+    CHECK(pipe(ends));
+    CHECK(pthread_create(&reader, NULL, read_for_ever, fdopen(ends[0], "r")));
+    start_and_launch(NULL);
+    fputs("log\n", fdopen(dup(STDOUT_FILENO), "w"));
+    puts("result");
+}
+
 static void main_thread_exits(void) {
     pthread_exit(start_and_launch(NULL));
 }
@@ -409,6 +424,7 @@ int main(int count, char **arguments) {
         {"runs_in_a_coroutine", runs_in_a_coroutine},
         {"runs_in_a_coroutine_within_its_stack", runs_in_a_coroutine_within_its_stack},
         {"has_no_libgcc", has_no_libgcc},
+        {"leaves_streams_to_exit", leaves_streams_to_exit},
         {"main_thread_exits", main_thread_exits},
         {"threads_come_and_go", threads_come_and_go},
         {"threads_have_own_streams", threads_have_own_streams},
