@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +12,15 @@
 uint64_t peer_namespace(void) {
     struct stat status;
     return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+/* The link leads nowhere while that namespace is empty. */
+bool peer_can_be_started(void) {
+    static const char link[] = "/proc/thread-self/ns/pid_for_children";
+    struct stat status;
+    if (lstat(link, &status) != 0)
+        return true;
+    return stat(link, &status) == 0 ? status.st_ino == peer_namespace() : errno != ENOENT;
 }
 
 /* A /proc from another PID namespace describes other processes. */

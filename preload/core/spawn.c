@@ -6,6 +6,8 @@
  * Both children share our memory, so they make raw system calls only. */
 #include "preload/core/spawn.h"
 
+#include "common/peer.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -158,6 +160,10 @@ static bool carry_out(struct plan *plan) {
 }
 
 pid_t spawn_detached(char *const arguments[], int memory_fd, bool is_debugged) {
+    if (!peer_can_be_started()) {
+        errno = ENOTSUP;
+        return -1;
+    }
     /* Shared, for an emulator, which runs a vfork as a fork. */
     struct plan *plan =
         mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

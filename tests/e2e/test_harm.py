@@ -70,6 +70,21 @@ def test_a_subreaper_that_waits_for_every_child_ends(here, wait, roles, own, tra
     assert counts == [1] * traces
 
 
+@pytest.mark.usefixtures("own_namespaces")
+@pytest.mark.parametrize("first", ["pass", "start()"])
+def test_the_first_child_in_a_new_pid_namespace_is_the_programs(here, first):
+    script = f"""
+        import os
+        {first}
+        if os.fork() == 0:
+            print(os.getpid(), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    command = "unshare", "--map-root-user", "--pid", *here.python(script)
+    assert here.preloaded("timeout", "-sKILL", 30, *command).stdout == "1\n"
+
+
 def starve(here, resource, calls, **settings):
     """Each of the shim's few places that ask may do so once in 10 ms."""
     trace = here.trace(here.programs / "starved", resource, calls, ACCSPY_GPU="off", **settings)

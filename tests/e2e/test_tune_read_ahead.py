@@ -65,6 +65,14 @@ def test_the_parts_that_the_start_reads_are_read_ahead(here, weights):
     eventually(lambda: cached_bytes(weights) == 2 * MIB)
 
 
+@pytest.mark.usefixtures("own_namespaces")
+def test_it_leaves_a_new_pid_namespace_to_the_program(here, weights):
+    tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode")
+    command = here.command, "run", "plan", "--", "sh", "-c", "sh -c 'echo $$'; exit"
+    apart = "unshare", "--map-root-user", "--pid"
+    assert here.run(*apart, *command).stdout == "1\n"
+
+
 def test_it_is_measured_with_a_cold_page_cache(here, weights):
     plan = tune(here, READS_WEIGHTS, "-n2", skip="bytecode")
     (fix,) = plan["fixes"] + plan["dropped"]

@@ -2,6 +2,7 @@
 
 #include "collector/base/memory.h"
 #include "collector/cli/plan/tree.h"
+#include "common/peer.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -74,6 +75,8 @@ static void close_all(void) {
 }
 
 void read_ahead_start(const char *list_path) {
+    if (!peer_can_be_started())
+        return;
     pid_t go_between = fork();
     if (go_between == 0) {
         if (fork() == 0) {
