@@ -73,6 +73,12 @@ def test_it_leaves_a_new_pid_namespace_to_the_program(here, weights):
     assert here.run(*apart, *command).stdout == "1\n"
 
 
+def test_it_leaves_no_signal_pending(here, weights):
+    tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode")
+    command = here.command, "run", "plan", "--", "grep", "ShdPnd", "/proc/self/status"
+    assert int(here.run("env", "--block-signal=CHLD", *command).stdout.split()[1], 16) == 0
+
+
 def test_it_is_measured_with_a_cold_page_cache(here, weights):
     plan = tune(here, READS_WEIGHTS, "-n2", skip="bytecode")
     (fix,) = plan["fixes"] + plan["dropped"]

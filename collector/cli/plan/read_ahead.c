@@ -74,6 +74,20 @@ static void close_all(void) {
         closedir(listing);
 }
 
+/* A signal that is blocked stays pending through exec. One from another child is put back. */
+static void forget_signal_from(pid_t child) {
+    sigset_t only;
+    siginfo_t info;
+    sigemptyset(&only);
+    sigaddset(&only, SIGCHLD);
+    if (sigtimedwait(&only, &info, &(struct timespec){0}) != SIGCHLD)
+        return;
+    siginfo_t other = {0};
+    waitid(P_ALL, 0, &other, WEXITED | WNOHANG | WNOWAIT);
+    if (info.si_pid != child || other.si_pid)
+        kill(getpid(), SIGCHLD);
+}
+
 void read_ahead_start(const char *list_path) {
     if (!peer_can_be_started())
         return;
@@ -85,6 +99,8 @@ void read_ahead_start(const char *list_path) {
         }
         _exit(0);
     }
-    if (go_between > 0)
+    if (go_between > 0) {
         waitpid(go_between, NULL, 0);
+        forget_signal_from(go_between);
+    }
 }
