@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "preload/core/plain_walk.h"
+#include "preload/early/aside.h"
 #include "preload/early/images.h"
 #include "preload/early/say.h"
 #include "preload/early/settings.h"
@@ -65,8 +66,10 @@ static void add_files(void) {
 }
 
 static void add_files_at_exit(void) {
+    struct aside aside = aside_begin();
     if (has_begun[STAGE_DRIVER])
         add_files();
+    aside_end(aside);
 }
 
 void notes_open(const char *folder, const char *identity) {
@@ -153,6 +156,9 @@ void notes_add_kernel(CUlibrary library, CUkernel kernel, const char *name) {
         return;
     uint64_t key = hash_number((uintptr_t)kernel + hash_text(name));
     if (atomic_exchange(&seen[key % KERNELS_REMEMBERED], key) != key &&
-        code_lines++ < CODE_LINES_MAX)
+        code_lines++ < CODE_LINES_MAX) {
+        struct aside aside = aside_begin();
         add_line("kernel %p %s", (void *)library, name);
+        aside_end(aside);
+    }
 }

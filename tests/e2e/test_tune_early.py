@@ -354,3 +354,9 @@ def test_a_library_that_the_program_reloads_is_not_held_open(here):
     """
     assert "module" not in kept(tune_early(here, steps.format("")))["early"]["does"]
     assert run(here, steps.format(AWAIT_END)).stdout == "False\nFalse\n"
+
+
+def test_it_keeps_errno_and_is_no_place_to_be_cancelled(here):
+    command = here.programs / "guest", "starts_with_cancel_pending"
+    assert "early" in kept(tune_early(here, command=command))
+    run(here, "", command=command, ACCSPY_DEBUG=1)

@@ -284,6 +284,27 @@ static void first_caller_is_cancelled(void) {
     launch_once();
 }
 
+static void *start_with_cancel_pending(void *has_kept_errno) {
+    pthread_cancel(pthread_self());
+    errno = EDOM;
+    start();
+    *(int *)has_kept_errno = errno == EDOM;
+    return NULL;
+}
+
+/* Only the first call may wait, which a cancel would end. */
+static void starts_with_cancel_pending(void) {
+    pthread_t thread;
+    int has_kept_errno = 0;
+    alarm(30);
+    CHECK(cuInit(0));
+    CHECK(setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 1));
+    CHECK(pthread_create(&thread, NULL, start_with_cancel_pending, &has_kept_errno));
+    CHECK(pthread_join(thread, NULL));
+    CHECK(!has_kept_errno);
+    launch_in_context(NULL);
+}
+
 _Atomic int plugin_is_loading;
 
 static void *open_slow_plugin(void *unused) {
@@ -441,6 +462,7 @@ int main(int count, char **arguments) {
         {"keeps_signals", keeps_signals},
         {"closes_its_pipe", closes_its_pipe},
         {"first_caller_is_cancelled", first_caller_is_cancelled},
+        {"starts_with_cancel_pending", starts_with_cancel_pending},
         {"first_call_races_a_constructor", first_call_races_a_constructor},
         {"forks_while_another_thread_unwinds", forks_while_another_thread_unwinds},
     };
