@@ -38,6 +38,13 @@ static void end_work_at_thread_exit(void *unused) {
     end_work();
 }
 
+/* After pthread_exit in main, a worker that waits for the program would keep the process alive. */
+static void end_work_with_main_thread(void *unused) {
+    (void)unused;
+    if (is_enabled)
+        steps_end();
+}
+
 /* Handlers run last to first, so for an exit from another thread ours has to follow the driver's.
  */
 static void end_step(void) {
@@ -180,6 +187,7 @@ static void *work(void *unused) {
     if (start_driver() && recipe.device && make_context() && recipe.module_count &&
         begin_stage(STAGE_CODE))
         load_code();
+    settings_stop_reading(); /* as the last thread, it runs the program's exit handlers */
     return NULL;
 }
 
@@ -187,6 +195,9 @@ void worker_enable(void) {
     is_enabled = true;
     __cxa_thread_atexit_impl(end_work_at_thread_exit, NULL, &recipe);
     (void)atexit(end_work);
+    pthread_key_t key;
+    if (pthread_key_create(&key, end_work_with_main_thread) == 0)
+        pthread_setspecific(key, &recipe);
 }
 
 /* The program's signals are for its own threads. */

@@ -360,3 +360,9 @@ def test_it_keeps_errno_and_is_no_place_to_be_cancelled(here):
     command = here.programs / "guest", "starts_with_cancel_pending"
     assert "early" in kept(tune_early(here, command=command))
     run(here, "", command=command, ACCSPY_DEBUG=1)
+
+
+def test_a_worker_that_waits_for_the_program_does_not_outlive_it(here):
+    tune_early(here)
+    steps = "wait_until(has_context); ctypes.CDLL(None).pthread_exit(None)"
+    run(here, steps, command=("timeout", "-sKILL", 30, *PLANNED))
