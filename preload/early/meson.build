@@ -6,6 +6,7 @@ early_sources = files(
   'calls.c',
   'driver.c',
   'environment.c',
+  'forks.c',
   'identity.c',
   'images.c',
   'loader.S',

@@ -20,7 +20,6 @@ static void after_fork_in_parent(void) {
     settings_change_begin();
     settings_change_end(EARLY_FORK);
     worker_after_fork();
-    worker_start_if_due();
     errno = saved_errno;
 }
 

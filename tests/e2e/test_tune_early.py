@@ -163,6 +163,12 @@ def test_it_waits_for_the_forks_of_the_tuned_run(here):
     run(here, f"assert not has_worker(); {forks}; {ALL_LOADED}; work()")
 
 
+def test_the_worker_is_not_started_while_a_fork_holds_the_allocator(here):
+    command = here.programs / "guest", "locks_its_allocator_for_a_fork"
+    assert "early" in kept(tune_early(here, command=command))
+    run(here, "", command=command)
+
+
 def test_a_child_that_was_forked_too_late_is_stopped_only_if_it_needs_cuda(here):
     tune_early(here)
     steps = f"""

@@ -25,7 +25,12 @@ void *malloc(size_t bytes) {
     return __libc_malloc(bytes);
 }
 
+/* Where a real allocator would wait for its own lock. */
+static _Thread_local int is_locked_for_fork;
+
 void *calloc(size_t count, size_t bytes) {
+    if (is_locked_for_fork)
+        abort();
     allocations_and_locks++;
     return __libc_calloc(count, bytes);
 }
@@ -209,6 +214,23 @@ static void fork_with(pid_t (*make_child)(void)) {
 
 static void forks(void) {
     fork_with(fork);
+}
+
+static void lock_allocator(void) {
+    is_locked_for_fork = 1;
+}
+
+static void unlock_allocator(void) {
+    is_locked_for_fork = 0;
+}
+
+static void locks_its_allocator_for_a_fork(void) {
+    CHECK(pthread_atfork(lock_allocator, unlock_allocator, unlock_allocator));
+    if (fork() == 0)
+        _exit(0);
+    wait(NULL);
+    start();
+    launch_once();
 }
 
 static pid_t fork_with_no_handlers(void) {
@@ -456,6 +478,7 @@ int main(int count, char **arguments) {
         {"reuses_descriptors", reuses_descriptors},
         {"reuses_descriptors_before_a_thread", reuses_descriptors_before_a_thread},
         {"forks", forks},
+        {"locks_its_allocator_for_a_fork", locks_its_allocator_for_a_fork},
         {"forks_raw", forks_raw},
         {"launches_during_exit", launches_during_exit},
         {"opens_plugins", opens_plugins},
