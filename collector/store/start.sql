@@ -116,10 +116,12 @@ INSERT INTO t_start_fix
 VALUES (:start, :cause, :subject, :cost_ns, :saves_ns, :evidence, :advice, :stack);
 
 -- A fix that only moves a cost earlier doesn't shorten the start. Of the others, no more counts
--- than the start has of that cause, and processes that need the same fix share it.
+-- than the start has of that cause, less the parts whose subject has a fix of its own. Processes
+-- that need the same fix share it.
 -- @start_add_cold_fixes(start, least_ns)
 WITH paid AS (
-    SELECT cause, sum(duration_ns) AS ns FROM t_start_part WHERE start = :start GROUP BY cause
+    SELECT cause, subject, sum(duration_ns) AS ns FROM t_start_part WHERE start = :start
+    GROUP BY cause, subject
 ), found AS (
     SELECT rule, subject, max(cost_ns) AS cost_ns, evidence, advice, stack FROM t_finding
     WHERE effect = 'removes' AND advice NOT NULL AND coalesce(iteration, 1) = 1 AND process IN (
@@ -129,11 +131,17 @@ WITH paid AS (
                 WHERE t_start.id = :start AND is_of_command)
             AND member IN (SELECT member FROM t_start_part WHERE start = :start))
     GROUP BY rule, subject, advice
+), capped AS (
+    SELECT found.*, (SELECT sum(ns) FROM paid WHERE cause = rule) AS cause_ns,
+        min(cost_ns, (SELECT coalesce(sum(ns), 0) FROM paid WHERE cause = rule
+            AND (paid.subject IS found.subject OR NOT EXISTS (SELECT 1 FROM found AS other
+                WHERE other.rule = cause AND other.subject = paid.subject)))) AS own_ns
+    FROM found
 ), shared AS (
-    SELECT found.*, min(cost_ns, ns - coalesce(sum(cost_ns) OVER (PARTITION BY rule
-        ORDER BY cost_ns DESC, subject, advice
+    SELECT *, min(own_ns, cause_ns - coalesce(sum(own_ns) OVER (PARTITION BY rule
+        ORDER BY own_ns DESC, subject, advice
         ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0)) AS saves_ns
-    FROM found JOIN paid ON cause = rule
+    FROM capped
 )
 INSERT INTO t_start_fix SELECT :start, rule, subject, saves_ns, saves_ns, evidence, advice, stack
 FROM shared WHERE saves_ns >= :least_ns;

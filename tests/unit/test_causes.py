@@ -71,6 +71,18 @@ CASES = {
         "insert into t_device_fault values (1, 500, 2500, 77)",
         [("managed_faults", 1000, 2000, None)],
     ),
+    "a late compile is no cost while the thread that launched builds another program": (
+        "insert into t_shape (id, kernel) values (1, 2);"
+        "insert into t_launch (lane, start_ns, host_ns, shape, result) values (1, 90, 5, 1, 0);"
+        f"{PHASES} (1, null, 'late_compile', 100, 900, 2, null),"
+        " (1, 7, 'build', 200, 500, null, 1), (1, 8, 'build', 800, 100, null, 2)",
+        [
+            ("runtime_compile", 100, 100, "once"),
+            ("runtime_compile", 200, 500, None),
+            ("runtime_compile", 700, 300, "once"),
+            ("runtime_compile", 800, 100, None),
+        ],
+    ),
     "a launch that blocks has no excess": (
         SLOW_FIRST_LAUNCH + "insert into t_fact values (1, 'CUDA_LAUNCH_BLOCKING', '1')",
         [],

@@ -194,6 +194,46 @@ static void add_phase(struct reading *reading, const struct meaning *meaning,
     add_part(reading, meaning, cost, (struct span){cursor_ns, phase->end_ns}, phase);
 }
 
+static int64_t thread_of_launch(const struct timeline *timeline,
+                                const struct timed_phases_row *phase) {
+    for (size_t i = timeline_find(timeline, phase->start_ns + 1);
+         phase->start_ns < timeline->cut_off_ns && i-- > 0;)
+        if (timeline->calls[i].kernel == phase->kernel)
+            return timeline->calls[i].tid;
+    return UNKNOWN;
+}
+
+/* For each thread, the spans in which it built programs. */
+static struct keymap find_builds(const struct phase_list *list) {
+    struct keymap builds = KEYMAP_OF(struct spans);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct timed_phases_row *phase = &list->phases[i];
+        uint32_t kind = kind_named(phase->kind, phase_kind_name, PHASE_KIND_END);
+        if (kind == PHASE_BUILD || kind == PHASE_BINARY_BUILD)
+            spans_add(keymap_get(&builds, &phase->tid, sizeof phase->tid, NULL), phase->start_ns,
+                      phase->end_ns);
+    }
+    return builds;
+}
+
+static void release_spans(void *spans) {
+    spans_free(spans);
+}
+
+/* A thread that launches a kernel and goes on to build its next program is not waiting for that
+ * kernel, and the time is the build's. */
+static void add_late_compile(struct reading *reading, struct keymap *builds,
+                             struct timed_phases_row phase) {
+    int64_t tid = thread_of_launch(&reading->analysis->timeline, &phase);
+    struct spans *own = keymap_get(builds, &tid, sizeof tid, NULL);
+    struct span rest = {phase.start_ns, phase.end_ns};
+    for (struct span part; spans_next_gap(own, &rest, &part);) {
+        phase.start_ns = part.start_ns;
+        phase.end_ns = part.end_ns;
+        add_phase(reading, &phases[PHASE_LATE_COMPILE], &phase);
+    }
+}
+
 void rule_phases(struct analysis *analysis) {
     struct db *db = analysis->catalog->db;
     int64_t process = analysis->catalog->process;
@@ -207,13 +247,16 @@ void rule_phases(struct analysis *analysis) {
     }
     int64_t typical_ns = sql_typical_warm_launch_ns(db, process, SLOWEST_WARM_LAUNCH_NS);
     struct phase_list list = phase_list_load(analysis->catalog);
+    struct keymap builds = find_builds(&list);
     for (size_t i = 0; i < list.count; i++) {
         struct timed_phases_row phase = list.phases[i];
         uint32_t kind = kind_named(phase.kind, phase_kind_name, PHASE_KIND_END);
         spans_add(&analysis->ledger.taken, phase.start_ns, phase.end_ns);
         if (phase.warm_ns == UNKNOWN && kind != PHASE_FIRST_REPLAY)
             phase.warm_ns = typical_ns;
-        if (kind < PHASE_KIND_END && phases[kind].cause)
+        if (kind == PHASE_LATE_COMPILE)
+            add_late_compile(&reading, &builds, phase);
+        else if (kind < PHASE_KIND_END && phases[kind].cause)
             add_phase(&reading, phase.loaded_compiler == 1 ? &inferred_jit : &phases[kind], &phase);
     }
     for (size_t i = 0; i < list.gap_count; i++) {
@@ -232,6 +275,7 @@ void rule_phases(struct analysis *analysis) {
             add_part(&reading, jit->meaning, jit->cost,
                      (struct span){jit->cost.start_ns, jit->cost.end_ns}, NULL);
     }
+    keymap_clear(&builds, release_spans);
     phase_list_free(&list);
     free(reading.jits);
 }
