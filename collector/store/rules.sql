@@ -27,6 +27,12 @@ LEFT JOIN t_kernel AS k ON k.id = p.kernel
 LEFT JOIN t_module AS m ON m.id = p.module
 WHERE p.process = :process;
 
+-- Those that the driver loaded from its cache after a launch, and never had to compile.
+-- @cached_kernels(process) -> rows(kernel)
+SELECT kernel FROM t_phase
+WHERE process = :process AND kind IN ('late_load', 'late_compile') AND kernel NOT NULL
+GROUP BY kernel HAVING NOT max(kind = 'late_compile');
+
 -- For a kernel that never ran warm: the median of the other kernels' warm launches. Where launches
 -- wait for their kernels, neither that nor `otherwise_ns` says anything.
 -- @typical_warm_launch_ns(process, otherwise_ns) -> value

@@ -78,6 +78,20 @@ def test_pocl_is_told_to_keep_its_cache_and_other_questions_leave_no_row(here, t
     assert any(each.startswith("Save CL_PROGRAM_BINARIES") for each in advice)
 
 
+def test_a_cache_that_was_filled_is_not_promised_to_save_the_build(here, tmp_path):
+    program = here.programs / "binaries_cl"
+    here.accspy("record", "-o", "t.sqlite", "--", program, POCL_CACHE_DIR=tmp_path / "cache")
+    path = here.folder / "t.sqlite"
+    # A second run would not do, as a busy machine makes a load look like a compile.
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("update t_phase set kind = 'late_load' where kind = 'late_compile'")
+    trace = rederive(here.build, path)
+    (built,) = (row for row in trace.findings() if "clBuildProgram" in row.evidence)
+    assert built.advice.startswith("The driver's cache was filled")
+    assert built.effect != "removes"
+    assert trace.rows("select * from startup_fixes where cause = 'runtime_compile'") == []
+
+
 def need(program):
     if not shutil.which(program):
         pytest.skip(f"{program} is not installed")

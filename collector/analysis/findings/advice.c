@@ -9,6 +9,7 @@
 #include "collector/base/memory.h"
 #include "collector/base/sorted.h"
 #include "collector/store/catalog.sql.h"
+#include "collector/store/rules.sql.h"
 
 enum { PARTS_SHOWN = 3 };
 
@@ -162,12 +163,30 @@ static bool has_compiled_for_binaries(const struct draft *draft) {
     return false;
 }
 
+/* Whether most of the time went on programs whose kernels the driver then found in its cache. */
+static bool were_builds_cached(struct draft *draft) {
+    struct catalog *catalog = draft->analysis->catalog;
+    struct keymap cached = KEYMAP_OF(bool);
+    FOR_EACH_ROW(row, sql_cached_kernels(catalog->db, catalog->process))
+        keymap_get(&cached, &row.kernel, sizeof row.kernel, NULL);
+    int64_t lead_ns = 0;
+    for (size_t i = 0; i < draft->finding->cost_count; i++) {
+        const struct cost *cost = draft->finding->costs[i];
+        bool was_cached = keymap_find(&cached, &cost->kernel, sizeof cost->kernel);
+        lead_ns += was_cached ? cost->duration_ns : -cost->duration_ns;
+    }
+    keymap_clear(&cached, NULL);
+    return lead_ns > 0 && !has_compiled_for_binaries(draft);
+}
+
 /* Saving binaries is advised only where the user makes the build, and asking for them is free. */
 static void for_opencl_build(struct draft *draft) {
     const struct cache *cache = find_opencl_cache(draft);
     if (equals(module_of(draft).image, "binary")) {
         draft->removes = false;
         give_fix(draft, "Build {early}. If the cache was empty, {keep_builds}.");
+    } else if (cache && cache->binaries_cost && were_builds_cached(draft)) {
+        give_no_cure(draft, "The driver's cache was filled, and a build takes this long even so.");
     } else if ((cache && cache->binaries_cost) || has_compiled_for_binaries(draft) ||
                largest_stack(draft)->is_through_library) {
         give_fix(draft, "If the cache was empty, {keep_builds}. What a filled one leaves can only "
