@@ -48,3 +48,23 @@ ORDER BY tid, start_ns;
 -- @ranges_of_process(process) -> rows(name text, start_ns, end_ns)
 SELECT name, start_ns, start_ns + duration_ns AS end_ns FROM t_range
 WHERE process = :process AND duration_ns NOT NULL AND name NOT NULL ORDER BY start_ns;
+
+-- The launches and copies up to a moment whose work on the device outlasted their call by so much.
+-- Rows are nearly in order of time, so the reading stops at the first that is later.
+-- @outlasting_work(first_launch, end_launch, first_copy, end_copy, until_ns, least_ns)
+--     -> rows(start_ns, end_ns, tid, kernel, is_copy)
+SELECT start_ns, start_ns + gpu_delay_ns + gpu_ns AS end_ns, tid, kernel, is_copy FROM (
+    SELECT start_ns, host_ns, gpu_delay_ns, gpu_ns, lane,
+        (SELECT kernel FROM t_shape WHERE id = shape) AS kernel, 0 AS is_copy
+    FROM t_launch WHERE id >= :first_launch AND id < coalesce((SELECT id FROM t_launch
+        WHERE id >= :first_launch AND id < :end_launch AND start_ns > :until_ns
+        ORDER BY id LIMIT 1), :end_launch)
+    UNION ALL
+    SELECT start_ns, host_ns, gpu_delay_ns, gpu_ns, lane, NULL, 1
+    FROM t_copy WHERE id >= :first_copy AND id < coalesce((SELECT id FROM t_copy
+        WHERE id >= :first_copy AND id < :end_copy AND start_ns > :until_ns
+        ORDER BY id LIMIT 1), :end_copy)
+) CROSS JOIN t_lane ON t_lane.id = lane
+WHERE gpu_delay_ns + gpu_ns - host_ns BETWEEN :least_ns AND 1e17 AND abs(start_ns / 2) < 1e17
+    AND abs(host_ns / 2) < 1e17
+ORDER BY start_ns;

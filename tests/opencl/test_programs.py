@@ -54,6 +54,18 @@ def test_a_wait_for_a_kernel_that_is_being_compiled_is_no_device_work(here, tmp_
     assert trace.value(saved) == pytest.approx(start_ms["runtime_compile"], rel=0.02)
 
 
+@pytest.mark.parametrize("way", ["poll", "callback", "poll read", "callback read"])
+def test_a_wait_in_no_call_lasts_until_the_device_is_done(here, tmp_path, way):
+    command = here.programs / "events_cl", *way.split()
+    here.accspy("record", "-o", "t.sqlite", "--", *command, POCL_CACHE_DIR=tmp_path / "cache")
+    trace = Trace(here.folder / "t.sqlite")
+    done_ns = trace.value("select min(gpu_start_ns + gpu_ns) from launches")
+    assert trace.value("select min(start_ns + duration_ns) from iterations") >= done_ns
+    late = "select total(duration_ns) / 1e6 from startup where subject = ?"
+    late_ms = trace.value(late, "the device's compiler")
+    assert late_ms == pytest.approx(compiles_ms(trace)[1], rel=0.1)
+
+
 def test_asking_for_binaries_is_a_compile_and_saving_them_is_not_advised(here, tmp_path):
     command = here.programs / "binaries_cl", "save", "binary"
     trace = here.trace(*command, POCL_CACHE_DIR=tmp_path / "cache")

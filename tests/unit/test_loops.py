@@ -51,6 +51,27 @@ def test_passes_are_found(analyse, name):
     check_passes(analyse, PROGRAMS[name])
 
 
+DEVICE_TIMES = "update t_launch set gpu_delay_ns = 0, gpu_ns = "
+
+
+def test_a_pass_lasts_until_the_device_work_that_no_call_waits_for_ends(analyse):
+    trace = analyse(("A" + "~" * 10) * 6, f"{DEVICE_TIMES} {9 * MS}")[0]
+    assert trace.column("select duration_ns from iterations") == [9 * MS] * 6
+
+
+def test_a_host_that_runs_ahead_of_the_device_does_not_wait_for_it(analyse):
+    trace = analyse(("A" + "~" * 10) * 6, f"{DEVICE_TIMES} {15 * MS}")[0]
+    assert trace.column("select duration_ns from iterations") == [10 * US] * 6
+
+
+def test_a_slow_kernel_that_no_call_waits_for_is_device_work(analyse):
+    usual, slow = ("A" + "~" * ms + "<" for ms in (10, 60))
+    times = f"{DEVICE_TIMES} case id when 6 then {60 * MS} else {10 * MS} end"
+    trace = analyse(usual * 5 + slow + usual * 5, times)[0]
+    stalls = trace.tuples("select iteration, cause, duration_ns from stalls")
+    assert stalls == [(6, "device_work", 50 * MS)]
+
+
 @pytest.mark.parametrize("program", ["A", "ABCDEFG.", ">>>>....", "ABCDEFGHIJKLMNOPQRSTUVWXYZAA."])
 def test_there_is_no_loop(analyse, program):
     assert analyse(program)[0].rows("select * from iterations") == []

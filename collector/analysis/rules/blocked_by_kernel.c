@@ -10,32 +10,12 @@ enum { LAUNCHES_SEARCHED = 1024, WAIT_TO_REST = 4 };
 #define SHORTEST_BLOCK_NS MS_NS
 #define SHORTEST_LATE_NS (5 * MS_NS)
 
-struct id_range {
-    int64_t from;
-    int64_t to;
-};
-
-/* The process's launches around a moment. They are stored nearly in order of time, and have no
- * index on it. */
-static struct id_range launches_around(struct analysis *analysis, int64_t ns, int64_t after) {
-    int64_t first = analysis->timeline.first_row.ids[EVENTS_LAUNCHES];
-    int64_t last = analysis->timeline.end_row.ids[EVENTS_LAUNCHES] - 1;
-    int64_t low = first - 1;
-    for (int64_t high = last; low < high;) {
-        int64_t middle = (low + high + 1) / 2;
-        if (events_row_from(analysis->catalog->db, EVENTS_LAUNCHES, middle).start_ns < ns)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return (struct id_range){max_ns(low - LAUNCHES_SEARCHED, first), min_ns(low + after, last)};
-}
-
 /* When the kernels that were queued before a load had all ended, or UNKNOWN if they ran for less
  * than half of the time until then. `longest` is the one that ran most meanwhile. */
 static int64_t find_queue_end(struct analysis *analysis, const struct cost *load,
                               int64_t *longest) {
-    struct id_range ids = launches_around(analysis, load->start_ns, LAUNCHES_SEARCHED / 8);
+    struct id_range ids = timeline_launches_around(&analysis->timeline, load->start_ns,
+                                                   LAUNCHES_SEARCHED, LAUNCHES_SEARCHED / 8);
     int64_t end_ns = load->start_ns;
     int64_t running_ns = 0;
     int64_t longest_ns = -1;
@@ -77,7 +57,8 @@ static void split_blocked(struct analysis *analysis, struct cost *load) {
 /* A kernel that started late may have been waiting for the device. Only the time after every other
  * kernel had ended can be put down to its compiler. */
 static void trim_late_start(struct analysis *analysis, struct cost *cost) {
-    struct id_range ids = launches_around(analysis, cost->end_ns, LAUNCHES_SEARCHED);
+    struct id_range ids = timeline_launches_around(&analysis->timeline, cost->end_ns,
+                                                   LAUNCHES_SEARCHED, LAUNCHES_SEARCHED);
     int64_t free_ns =
         sql_device_free_ns(analysis->catalog->db, ids.from, ids.to, cost->end_ns - US_NS);
     if (free_ns <= cost->start_ns)

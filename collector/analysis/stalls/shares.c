@@ -3,12 +3,15 @@
 #include "collector/analysis/rules/rules.h"
 #include "collector/base/memory.h"
 #include "collector/base/sorted.h"
+#include "collector/store/rules.sql.h"
 #include "schema/stalls.h"
 
 /* The order in which shares are given the excess. From OWN_CODE on they may be ordinary work. */
 enum sureness { COLD_WORK, SEEN, NO_PROCESSOR, OWN_CODE, NOTHING_SEEN };
 
-enum { FEWEST_LOOKS = 2, TRIFLE_SHARE = 50 };
+enum { FEWEST_LOOKS = 2, TRIFLE_SHARE = 50, LAUNCHES_SEARCHED = 16, WAIT_TO_REST = 4 };
+
+#define UNSEEN_WAIT_NS (5 * MS_NS)
 
 static struct share *find(const struct shares *shares, enum cause cause, const char *subject) {
     for (size_t i = 0; i < shares->count; i++)
@@ -150,6 +153,37 @@ static void doubt_others(struct analysis *analysis, const struct turn *turn,
     keymap_clear(&callers, NULL);
 }
 
+/* A thread that polls an event, or waits for a callback, goes on just after its kernels end.
+ * Returns that moment, or the gap's start if the gap was no such wait. */
+static int64_t find_unseen_wait_end(struct analysis *analysis, struct span gap) {
+    int64_t end_ns = gap.start_ns;
+    if (span_ns(gap) < UNSEEN_WAIT_NS)
+        return end_ns;
+    struct id_range ids =
+        timeline_launches_around(&analysis->timeline, gap.start_ns, LAUNCHES_SEARCHED, 0);
+    FOR_EACH_ROW(queued,
+                 sql_kernels_queued_at(analysis->catalog->db, ids.from, ids.to, gap.start_ns))
+        end_ns = max_ns(end_ns, queued.end_ns);
+    return end_ns <= gap.end_ns && (gap.end_ns - end_ns) * WAIT_TO_REST <= end_ns - gap.start_ns
+               ? end_ns
+               : gap.start_ns;
+}
+
+/* Gives the device its part of a stretch in which the thread did nothing that is known. */
+static void take_unseen_wait(struct shares *shares, struct cost *piece, int64_t until_ns) {
+    bool is_idle = piece->cause == CAUSE_SLEEP || piece->cause == CAUSE_UNEXPLAINED ||
+                   (piece->cause == CAUSE_HOST_WORK && piece->state == FOUND_WAITING);
+    if (!is_idle || until_ns <= piece->start_ns)
+        return;
+    struct cost wait =
+        cost_of(CAUSE_DEVICE_WORK, piece->tid, piece->start_ns, min_ns(piece->end_ns, until_ns));
+    wait.wording = "the device took longer than in like passes, and no call waited for it";
+    wait.is_inferred = true;
+    add(shares, wait, UNKNOWN);
+    piece->start_ns = wait.end_ns;
+    piece->duration_ns -= wait.duration_ns;
+}
+
 static void add_gaps(struct analysis *analysis, const struct turn *turn, struct spans *taken,
                      struct shares *shares) {
     size_t count;
@@ -157,11 +191,16 @@ static void add_gaps(struct analysis *analysis, const struct turn *turn, struct 
     doubt_others(analysis, turn, stretches, count);
     const struct sample *last = NULL;
     const char *pool = NULL;
+    int64_t device_until_ns = 0;
     for (struct stretch *stretch = stretches; stretch && stretch < stretches + count; stretch++) {
         struct cost piece = stretch->sample ? name_stretch(analysis, stretch, &pool)
-                                            : (struct cost){.cause = CAUSE_UNEXPLAINED};
-        if (piece.cause == CAUSE_UNEXPLAINED) {
-            add_unexplained(shares, stretch->span.start_ns, span_ns(stretch->span));
+                                            : cost_of(CAUSE_UNEXPLAINED, stretch->tid,
+                                                      stretch->span.start_ns, stretch->span.end_ns);
+        if (stretch->span.start_ns == stretch->gap.start_ns)
+            device_until_ns = find_unseen_wait_end(analysis, stretch->gap);
+        take_unseen_wait(shares, &piece, device_until_ns);
+        if (piece.cause == CAUSE_UNEXPLAINED || piece.duration_ns <= 0) {
+            add_unexplained(shares, piece.start_ns, piece.duration_ns);
             continue;
         }
         add(shares, piece, stretch->sample == last ? 0 : stretch->sample->count);

@@ -37,5 +37,8 @@ const struct mark *marks_find(const struct marks *marks, int64_t tid, struct spa
 /* How much of the span the thread spent in calls or in the profiler. */
 int64_t marks_inside_ns(const struct marks *marks, int64_t tid, struct span span);
 
+/* Whether the thread waited for the device in no call, at some time within a span. */
+bool marks_have_unseen_wait(const struct marks *marks, int64_t tid, struct span span);
+
 /* The last upload or measured cost to end within a span, on any thread, or NULL. */
 const struct mark *marks_last_set_up(const struct marks *marks, struct span span);

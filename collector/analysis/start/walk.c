@@ -140,7 +140,10 @@ static void pass_timeouts(struct walk *walk, struct cursor *cursor, const struct
         return;
     }
     struct point awaited = polls_find_awaited(walk->scene, thread, wait);
-    if (awaited.thread && awaited.ns < cursor->at.ns && !cursor->depth) {
+    bool polls_device =
+        marks_have_unseen_wait(marks_of(walk->scene, thread->member, walk->end_ns), thread->tid,
+                               (struct span){first->span.start_ns, wait->span.end_ns});
+    if (awaited.thread && awaited.ns < cursor->at.ns && !cursor->depth && !polls_device) {
         note_waiter(walk, cursor, first->span.start_ns);
         step(walk, cursor, awaited.ns, wait, CAUSE_SLEEP);
         move(walk, cursor, awaited.thread, wait);

@@ -26,6 +26,21 @@ void timeline_walk(const struct timeline *timeline, int64_t from_ns,
                      blocks->items[blocks->count - 1].to, visit, argument);
 }
 
+struct id_range timeline_launches_around(const struct timeline *timeline, int64_t ns,
+                                         int64_t before, int64_t after) {
+    int64_t first = timeline->first_row.ids[EVENTS_LAUNCHES];
+    int64_t last = timeline->end_row.ids[EVENTS_LAUNCHES] - 1;
+    int64_t low = first - 1;
+    for (int64_t high = last; low < high;) {
+        int64_t middle = (low + high + 1) / 2;
+        if (events_row_from(timeline->sources->db, EVENTS_LAUNCHES, middle).start_ns < ns)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return (struct id_range){max_ns(low - before, first), min_ns(low + after, last)};
+}
+
 bool timeline_is_whole(const struct timeline *timeline, struct span span) {
     size_t next =
         SORTED_FIND(timeline->folds, timeline->fold_count, span.end_ns, span.start_ns + 1);

@@ -44,6 +44,16 @@ void timeline_free(struct timeline *timeline);
 /* The index of the first call that starts at or after a moment. */
 size_t timeline_find(const struct timeline *timeline, int64_t ns);
 
+struct id_range {
+    int64_t from;
+    int64_t to;
+};
+
+/* The rows of so many launches before and after a moment. They are stored nearly in order of time,
+ * and have no index on it. */
+struct id_range timeline_launches_around(const struct timeline *timeline, int64_t ns,
+                                         int64_t before, int64_t after);
+
 /* How many folds come before the call with this index. */
 size_t timeline_folds_before(const struct timeline *timeline, size_t index);
 
