@@ -26,6 +26,9 @@ PROGRAMS = {
     "a first pass that does less": "|ABC." + "|ABDC." * 6 + "$",
     "no kernel once in a pass": "|AABB" * 7 + "$",
     "a varying number of launches": "".join(f"|{'A' * n}." for n in (3, 9, 2, 5, 7, 4)) + "$",
+    "uploads that run into such a loop": ">>"
+    + "".join(f"|>{'A' * n}." for n in (3, 9, 2, 5, 7, 4))
+    + "$",
     "a log line now and then": ("|ABC." * 49 + "|ABC.") * 4 + "$",
     "work after the loop": "|AB." * 5 + "$XYZ<",
     "two passes": "X" + "|ABC." * 2 + "$",

@@ -112,6 +112,27 @@ static size_t find_beginning(const struct sequence *sequence, const struct candi
     return beginning;
 }
 
+static size_t leading_copies(const struct sequence *sequence, size_t from) {
+    size_t place = from;
+    while (place < sequence->count && call_at(sequence, place)->kind == IS_COPY &&
+           !call_at(sequence, place)->waits)
+        place++;
+    return place - from;
+}
+
+/* The set-up's uploads may run into the first pass with no wait between. That pass begins with no
+ * more copies than some later one does. */
+static void leave_uploads_out(const struct sequence *sequence, struct cut *cuts, size_t count) {
+    size_t most = 0;
+    for (size_t i = 1; i + 1 < count; i++) {
+        size_t copies = leading_copies(sequence, cuts[i].place);
+        most = copies > most ? copies : most;
+    }
+    size_t first = count > 2 ? leading_copies(sequence, cuts[0].place) : 0;
+    if (first > most && cuts[0].place + first < cuts[1].place)
+        cuts[0].place += first - most;
+}
+
 /* A loop whose passes launch a varying number of kernels has a wait for its anchor, and ends there.
  */
 static struct cut *cut_after_waits(struct sequence *sequence, const struct candidate *loop,
@@ -128,6 +149,7 @@ static struct cut *cut_after_waits(struct sequence *sequence, const struct candi
             cut++;
         *ARRAY_APPEND(cuts, *count) = cut_near(sequence, anchors[i], cut, 0);
     }
+    leave_uploads_out(sequence, cuts, *count);
     return cuts;
 }
 
