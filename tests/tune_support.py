@@ -19,6 +19,7 @@ CACHES = [
     "CUPY_CACHE_DIR",
     "NUMBA_CACHE_DIR",
     "POCL_CACHE_DIR",
+    "OPENCV_OPENCL_CACHE_DIR",
     "XDG_CACHE_HOME",
 ]
 PLANNED = sys.executable, "-S", Path(__file__).parent / "e2e/programs/planned.py"

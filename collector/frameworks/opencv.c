@@ -6,4 +6,7 @@ const struct framework framework_opencv = {
     .caches = LIST_OF(struct cache, {"OPENCV_OPENCL_CACHE_DIR",
                                      .off = SETTINGS({"OPENCV_OPENCL_CACHE_ENABLE",
                                                       PATTERNS("0", "[Ff]alse", "FALSE")})}),
+    .keepings =
+        LIST_OF(struct keeping, {"opencv", "OpenCV's OpenCL binaries", "OPENCV_OPENCL_CACHE_DIR",
+                                 .yields_to = PATTERNS("XDG_CACHE_HOME")}),
 };

@@ -211,6 +211,7 @@ static bool fill_caches(struct tuning *tuning, struct trial *trial) {
 }
 
 bool candidates_find(struct tuning *tuning) {
+    tuning->others = other_caches_open();
     struct trial trial;
     bool ok = explore(&trial, tuning, "seeing where the start goes");
     if (ok)

@@ -177,10 +177,21 @@ static bool try_each(struct tuning *tuning) {
     return outcome != FAILED;
 }
 
+static void warn_of_other_caches(const struct other_caches *others) {
+    for (size_t i = 0; i < others->count; i++)
+        if (others->caches[i].runs == others->runs)
+            cli_say("%s was in use in every run, and was not emptied; if compiled code is kept "
+                    "there, a new container is slower than shown, and needs that folder too",
+                    others->caches[i].path);
+}
+
 bool measure_candidates(struct tuning *tuning) {
     if ((tuning->rounds && !measure_each(tuning)) || !try_each(tuning))
         return false;
     if (candidates_may_read_ahead(tuning) && !measure_read_ahead(tuning))
         return false;
-    return !tuning->rounds || !plan_kept_fixes(&tuning->plan) || measure_whole(tuning);
+    if (tuning->rounds && plan_kept_fixes(&tuning->plan) && !measure_whole(tuning))
+        return false;
+    warn_of_other_caches(&tuning->others);
+    return true;
 }

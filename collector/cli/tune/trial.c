@@ -129,9 +129,14 @@ bool trial_run(struct trial *trial, struct tuning *tuning, struct setup setup) {
     if (fd < 0)
         cli_say("cannot create %s: %s", output, strerror(errno));
     struct preparation preparation = {tuning, trial, setup};
+    bool is_watched = tuning->runs_done > 1; /* the first run may have filled other caches */
+    if (is_watched)
+        other_caches_watch(&tuning->others, tuning->scratch);
     bool ok = fd >= 0 &&
               runner_run_with(&trial->run, tuning->command, traces,
                               (struct run_options){fd, tuning->limit_ns, prepare, &preparation});
+    if (is_watched)
+        other_caches_note_use(&tuning->others);
     if (fd >= 0)
         close(fd);
     tuning->signal = trial->run.interruption;

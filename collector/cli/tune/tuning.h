@@ -2,6 +2,7 @@
  * caches (candidates.c). Many more measure those (measure.c). Failures are said on stderr. */
 #pragma once
 
+#include "collector/cli/other_caches.h"
 #include "collector/cli/plan/plan.h"
 #include "collector/cli/tune/page_cache.h"
 
@@ -15,6 +16,7 @@ struct tuning {
 
     struct plan plan; /* in a draft of its folder */
     struct needed_files files;
+    struct other_caches others;
     char *scratch;
     off_t input_offset;
     int runs_done;
