@@ -9,7 +9,7 @@
 /* A call leaves it in a register, which the function saves wherever it likes in its own frame. */
 enum { MACHINE_PUSHES_RETURN_ADDRESS = 0 };
 
-/* libunwind 1.6 finds no frame beyond one whose return address is signed. libgcc's unwinder does. */
+/* libunwind 1.6 finds no frame beyond one whose return address is signed. libgcc's does. */
 enum { MACHINE_SUITS_LIBUNWIND = 0 };
 
 /* Takes off the signature that pointer authentication gives a saved address. The instruction is
