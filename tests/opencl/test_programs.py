@@ -52,6 +52,20 @@ def test_a_wait_for_a_kernel_that_is_being_compiled_is_no_device_work(here, tmp_
     assert start_ms["device_work"] < compiled_ms / 2
     saved = "select sum(saves_ns) / 1e6 from startup_fixes where cause = 'runtime_compile'"
     assert trace.value(saved) == pytest.approx(start_ms["runtime_compile"], rel=0.02)
+    late = "select advice from startup_fixes where evidence like '%held the kernel back%'"
+    assert trace.value(late).startswith("To save this, keep POCL_CACHE_DIR")
+
+
+def test_a_compile_that_the_start_did_not_wait_for_takes_no_other_fixs_saving(here, tmp_path):
+    program = here.programs / "binaries_cl"
+    here.accspy("record", "-o", "t.sqlite", "--", program, POCL_CACHE_DIR=tmp_path / "cache")
+    path = here.folder / "t.sqlite"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("update t_phase set duration_ns = 1e12 where kind = 'late_compile'")
+    trace = rederive(here.build, path)
+    (fix,) = trace.rows("select * from startup_fixes where cause = 'runtime_compile'")
+    assert "clBuildProgram" in fix.evidence
+    assert fix.saves_ns / MS == pytest.approx(compiles_ms(trace)[0], rel=0.02)
 
 
 @pytest.mark.parametrize("way", ["poll", "callback", "poll read", "callback read"])

@@ -204,7 +204,8 @@ static void for_compile(struct draft *draft) {
         for_opencl_build(draft);
     } else if (equals(subject, SUBJECT_LATE_COMPILER)) {
         draft->summary = "{evidence}";
-        give_fix(draft, "Launch the kernel once with this work size {early}, or {keep_builds}.");
+        give_fix(draft, "To save this, {keep_builds}. Launching the kernel once with this work "
+                        "size {early} only moves it.");
     } else if (equals(subject, SUBJECT_BINARY_COMPILER)) {
         draft->summary = "{evidence}";
         give_fix(draft, largest_stack(draft)->is_through_library
