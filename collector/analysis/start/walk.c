@@ -3,6 +3,7 @@
 #include "collector/analysis/start/marks.h"
 #include "collector/analysis/start/outside.h"
 #include "collector/analysis/start/polls.h"
+#include "collector/analysis/start/unseen_waits.h"
 #include "collector/base/memory.h"
 
 #define UNSEEN_NS (25 * MS_NS) /* for this long after its last look, a thread is as it was */
@@ -141,8 +142,8 @@ static void pass_timeouts(struct walk *walk, struct cursor *cursor, const struct
     }
     struct point awaited = polls_find_awaited(walk->scene, thread, wait);
     bool polls_device =
-        marks_have_unseen_wait(marks_of(walk->scene, thread->member, walk->end_ns), thread->tid,
-                               (struct span){first->span.start_ns, wait->span.end_ns});
+        unseen_waits_overlap(marks_of(walk->scene, thread->member, walk->end_ns), thread->tid,
+                             (struct span){first->span.start_ns, wait->span.end_ns});
     if (awaited.thread && awaited.ns < cursor->at.ns && !cursor->depth && !polls_device) {
         note_waiter(walk, cursor, first->span.start_ns);
         step(walk, cursor, awaited.ns, wait, CAUSE_SLEEP);
