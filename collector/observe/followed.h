@@ -57,9 +57,10 @@ struct sampler {
     int64_t period_ns;
     int64_t next_rate_ns;
     int64_t next_search_ns;
-    int64_t used_ns; /* the processor time of all the program's threads, at the last round */
-    int64_t seen_ns; /* how much the threads that are followed have had since then */
-    int64_t busy_ns; /* when a thread was last at work */
+    int64_t used_ns;   /* the processor time of all the program's threads, at the last round */
+    int64_t seen_ns;   /* how much the threads that are followed have had since then */
+    int64_t unseen_ns; /* how much the others have had, while at work and not yet searched for */
+    int64_t busy_ns;   /* when a thread was last at work */
     bool is_sparse;
     bool perf_is_refused;
     struct keymap strings;

@@ -10,10 +10,10 @@
 #include <sys/prctl.h>
 
 enum { SLOWDOWN_MAX = 16 };
-enum {
-    SEARCH_SHARE = 4,
-    WARM_SEARCH_SHARE = 50
-}; /* so many times as long passes between searches as in one */
+
+/* So many times as long passes between searches as in one. A warm program may save up a few, as
+ * with hundreds of threads a stall could be over before the next. */
+enum { SEARCH_SHARE = 4, WARM_SEARCH_SHARE = 50, SEARCHES_SAVED = 3 };
 
 #define RATE_KEPT_NS INT64_C(10000000)
 #define HELPER_IDLE_NS INT64_C(100000000)
@@ -61,8 +61,11 @@ static void search_for_helpers(struct sampler *sampler, int64_t now_ns, int64_t 
     size_t count = procfs_running_threads(sampler->spool->pid, tids, HELPERS_MAX);
     int64_t took_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - began_ns;
     int64_t idle_ns = MIN((now_ns - sampler->busy_ns) / WAIT_PRECISION, HELPER_IDLE_NS);
-    sampler->next_search_ns = now_ns + (sampler->is_sparse ? took_ns * WARM_SEARCH_SHARE
-                                                           : took_ns * SEARCH_SHARE + idle_ns);
+    int64_t rest_ns = took_ns * WARM_SEARCH_SHARE;
+    sampler->next_search_ns =
+        sampler->is_sparse
+            ? MAX(sampler->next_search_ns, now_ns - SEARCHES_SAVED * rest_ns) + rest_ns
+            : now_ns + took_ns * SEARCH_SHARE + idle_ns;
     for (size_t i = 0; i < count; i++) {
         struct followed *idlest = &sampler->threads[SPOOL_THREADS_MAX];
         for (struct followed *each = idlest;
@@ -104,8 +107,11 @@ static void consider_search(struct sampler *sampler, struct round round, int64_t
     bool is_wait_unexplained = round.is_caller_waiting && !round.is_any_busy && !sampler->is_sparse;
     if (round.is_any_busy)
         sampler->busy_ns = now_ns;
-    if ((is_other_busy || is_wait_unexplained) && now_ns >= sampler->next_search_ns)
-        search_for_helpers(sampler, now_ns, unseen_ns);
+    sampler->unseen_ns = unseen_ns + (is_other_busy ? sampler->unseen_ns : 0);
+    if ((is_other_busy || is_wait_unexplained) && now_ns >= sampler->next_search_ns) {
+        search_for_helpers(sampler, now_ns, sampler->unseen_ns);
+        sampler->unseen_ns = 0;
+    }
 }
 
 static void look_at_all(struct sampler *sampler, int64_t now_ns) {

@@ -370,6 +370,17 @@ def test_a_compile_before_a_threads_first_call_is_found(here, idle, wait, has_pe
     assert check_stall(here, trace, "runtime_compile").subject == "Dynamo"
 
 
+def test_a_compile_soon_after_a_search_of_many_threads_is_whole(here):
+    """The thread that works after request 97 sets the search off."""
+    double = "import time\ndef _compile():\n" + SPIN
+    write(here, "site-packages/torch/_dynamo/convert_frame.py", double, prelude="")
+    work = "other = threading.Thread(target=_compile); other.start(); other.join()"
+    wait = f"request.join(); number == 97 and exec({work!r})"
+    script = write(here, "main.py", REQUESTS.format(idle=500, wait=wait))
+    trace = here.trace(here.programs / "noperf", sys.executable, "-S", script)
+    assert check_stall(here, trace, "runtime_compile").subject == "Dynamo"
+
+
 def test_a_busy_thread_that_nobody_waits_for_is_not_blamed(here):
     source = """
         import hashlib, subprocess, threading
