@@ -89,10 +89,11 @@ static void weigh_graphs(struct timeline *timeline, struct catalog *catalog) {
     int64_t *calls = xcalloc(timeline->key_count + 1, sizeof *calls);
     for (size_t i = 0; i < timeline->call_count; i++)
         calls[timeline->calls[i].key]++;
-    const struct blocks *blocks = &timeline->blocks;
-    for (const struct block *block = blocks->items; block < blocks->items + blocks->count; block++)
+    for (size_t at = 0; at < timeline->blocks.count; at++) {
+        const struct block *block = &timeline->blocks.items[at];
         for (size_t i = 0; block->is_fold && i < block->tally_count; i++)
             calls[block->tallies[i].key] += block->tallies[i].calls;
+    }
     int64_t graphs = 0;
     int64_t kernels = 0;
     for (size_t key = 0; key < timeline->key_count; key++)
