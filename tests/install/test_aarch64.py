@@ -99,7 +99,7 @@ test_nvtx_in_dlopen = test_ranges.test_a_constructor_may_wait_for_a_thread_that_
 
 
 def test_frames_whose_return_addresses_are_signed(here, tmp_path):
-    test_stacks.test_a_cold_launch_has_functions_files_and_lines(here, tmp_path, "glibc")
+    test_stacks.test_a_cold_launch_has_functions_files_and_lines(here, tmp_path, "libgcc")
 
 
 def test_frames_of_a_script(here):
