@@ -49,7 +49,13 @@ def test_a_budget_is_not_met_by_work_that_failed(here):
 
 @pytest.mark.parametrize(
     ("good", "failed", "name", "status"),
-    [(30, 3, "other", 0), (29, 3, "other", 2), (400, 4, "k", 0), (399, 4, "k", 2), (400, 4, "b", 2)],
+    [
+        (30, 3, "other", 0),
+        (29, 3, "other", 2),
+        (400, 4, "k", 0),
+        (399, 4, "k", 2),
+        (400, 4, "b", 2),
+    ],
 )
 def test_a_budget_lets_probes_and_rare_failures_pass(here, good, failed, name, status):
     trace = here.script(f"""
