@@ -76,7 +76,7 @@ void unseen_waits_add(struct catalog *catalog, const struct member *member, int6
             continue;
         size_t *place =
             keymap_get(&places, (int64_t[]){work.tid, gap.start_ns}, sizeof(int64_t[2]), NULL);
-        if (!*place) {
+        if (!waits.count || !*place) {
             *ARRAY_APPEND(waits.items, waits.count) = (struct mark){
                 {gap.start_ns, gap.start_ns},
                 work.tid,
