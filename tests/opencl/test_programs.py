@@ -80,6 +80,18 @@ def test_a_wait_in_no_call_lasts_until_the_device_is_done(here, tmp_path, way):
     assert late_ms == pytest.approx(compiles_ms(trace)[1], rel=0.1)
 
 
+def test_a_launch_that_lasts_into_its_compile_is_part_of_it(here, tmp_path):
+    command = here.programs / "events_cl", "callback"
+    here.accspy("record", "-o", "t.sqlite", "--", *command, POCL_CACHE_DIR=tmp_path / "cache")
+    path = here.folder / "t.sqlite"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("update t_launch set host_ns = max(host_ns, gpu_delay_ns / 2) where id = 1")
+    trace = rederive(here.build, path)
+    late = "select total(duration_ns) / 1e6 from startup where subject = ?"
+    late_ms = trace.value(late, "the device's compiler")
+    assert late_ms == pytest.approx(compiles_ms(trace)[1], rel=0.1)
+
+
 def test_asking_for_binaries_is_a_compile_and_saving_them_is_not_advised(here, tmp_path):
     command = here.programs / "binaries_cl", "save", "binary"
     trace = here.trace(*command, POCL_CACHE_DIR=tmp_path / "cache")

@@ -129,14 +129,20 @@ static const struct mark *find(const struct marks *marks, int64_t tid, struct sp
     return NULL;
 }
 
+static bool awaits_end_of(const struct marks *marks, int64_t tid, const struct mark *cost) {
+    const struct mark *wait = mark_from(&marks->layers[MARKS_CALLS], tid, cost->span.end_ns - 1);
+    return wait && wait->cause == CAUSE_DEVICE_WORK && wait->span.start_ns < cost->span.end_ns;
+}
+
 /* Some costs are no thread's, as when the driver compiles a kernel after its launch has returned.
- * A wait for the device that outlasts one was a wait for that. */
+ * A wait for the device that outlasts one was a wait for that. So were the calls before that wait,
+ * such as a launch whose thread lost its processor to the compiler. */
 const struct mark *marks_find(const struct marks *marks, int64_t tid, struct span *span) {
     const struct mark *mark = find(marks, tid, span, true);
     if (!mark || mark->cause != CAUSE_DEVICE_WORK)
         return mark;
     const struct mark *cost = mark_from(&marks->layers[MARKS_COSTS], UNKNOWN, span->start_ns);
-    if (!cost || cost->span.end_ns > mark->span.end_ns)
+    if (!cost || !awaits_end_of(marks, tid, cost))
         return mark;
     bool holds = cost->span.start_ns <= span->start_ns;
     span->end_ns = min_ns(span->end_ns, holds ? cost->span.end_ns : cost->span.start_ns);
