@@ -272,6 +272,7 @@ static bool expand_repeat(struct reader *reader, uint32_t chunk, struct record_h
     launch->op.head.ticks = head.ticks;
     launch->op.start_ticks = head.ticks - (head.id >> REPEAT_WORD_BITS << 8 | head.flags);
     launch->op.correlation = (uint32_t)repeat.correlation;
+    reader->record.bytes[sizeof *launch] = '\0';
     return true;
 }
 

@@ -40,6 +40,7 @@ int main(void) {
     ADD(record_phase, RECORD_PHASE, 1, NULL, .start_ticks = 100, 900000, PHASE_MODULE_LOAD, 1, 1);
     ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = 100, 1, 1}, shape);
     now += 1000;
+    uint32_t repeated = (uint32_t)used / 8;
     ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = now - 100, 2, 1}, shape);
     ADD(record_copy, RECORD_COPY, 1, NULL, {.start_ticks = now - 50, 3, 1}, copy, 4096, 7);
     ADD(record_call, RECORD_CALL, 1, NULL, {.start_ticks = now - 10, 4, 1});
@@ -64,6 +65,9 @@ int main(void) {
             .amount = 9);
         ADD(record_launch, RECORD_LAUNCH, 1, NULL, {.start_ticks = now - 100000, 0, 1}, shape);
     }
+    ADD(record_head, RECORD_FACT, 0,
+        "note=a text that is longer than a launch, and is still in the reader at the repeat", 0);
+    ADD(record_head, RECORD_REPEAT, repeated, NULL, 0);
     ADD(record_head, RECORD_STREAM_END, 1, NULL, 0);
     printf("%c%c%c", (int)(used & 255), (int)(used >> 8), 1);
     return fwrite(chunk, 1, used, stdout) != used;
