@@ -6,7 +6,16 @@ import threading
 import time
 
 import pytest
-from start_support import FULL_MS, feed_late, milestones, record_script, spent_ms, under, write
+from start_support import (
+    FULL_MS,
+    feed_late,
+    line_of,
+    milestones,
+    record_script,
+    spent_ms,
+    under,
+    write,
+)
 
 from support import MS
 
@@ -70,6 +79,67 @@ def test_a_child_found_gone_only_after_a_poll_is_not_what_it_polled_for(here):
     here.accspy("analyse", trace.path)
     assert spent_ms(trace, under("awaited")) >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
+
+
+# A loop's last 70 ms as busy machines have shown them, each look as (ms, sightings, what), and the
+# moment in them at which the awaited thread finished.
+ON_A_BUSY_MACHINE = {
+    "queued unseen between turns": ([(20, 20, "out"), (20, 0, "runs"), (30, 30, "out")], 55),
+    "queued in the loop's body": ([(20, 20, "out"), (20, 1, "runs"), (30, 30, "out")], 55),
+    "queued while the work ended": ([(25, 25, "out"), (30, 30, "out"), (15, 1, "runs")], 62),
+    "one wait recorded twice": ([(40, 40, "out"), (1, 1, "waits"), (29, 29, "out")], 55),
+}
+
+
+def with_last_turns(here, looks, finish_ms):
+    trace = play(here, f"{POLLS['flag']}\nwork()")
+    in_loop = "stack in (select stack from frames where file glob '*main.py' and line = ?)"
+    last = trace.row(
+        f"select *, start_ns + duration_ns as end_ns from t_look where {in_loop}"
+        " and state = 'futex' order by start_ns desc limit 1",
+        line_of(here.folder / "main.py", "while not done"),
+    )
+    other = trace.row(
+        f"select * from t_look where state = 'asleep' and {under('awaited')} limit 1"
+    )
+    at_ns = last.end_ns - 70 * MS
+    finish_ns = at_ns + finish_ms * MS
+
+    def add(tid, start_ns, duration_ns, sightings, state, stack, timed_out):
+        trace.change(
+            "insert into t_look (member, lag_ns, tid, start_ns, duration_ns, looks, state, stack,"
+            " timed_out, kernel_ns, read_bytes, disk_bytes)"
+            " values (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
+            *(last.member, MS, tid, start_ns, duration_ns, sightings, state, stack, timed_out),
+        )
+
+    ended = "start_ns + duration_ns"
+    trace.change(f"delete from t_look where tid = ? and {ended} > ?", other.tid, other.start_ns)
+    add(other.tid, other.start_ns, finish_ns - other.start_ns, 150, "asleep", other.stack, 0)
+    add(other.tid, finish_ns, 200 * MS, 150, "futex", None, 0)
+
+    replaced = f"from t_look where tid = ? and {ended} > ? and start_ns < ?"
+    bounds = last.tid, at_ns - MS, last.end_ns
+    from_ns = trace.value(f"select min(start_ns) {replaced}", *bounds)
+    trace.change(f"delete {replaced}", *bounds)
+    add(last.tid, from_ns, at_ns - from_ns, 2, "futex", last.stack, 1)
+    for ms, sightings, what in looks:
+        how = ("running", None) if what == "runs" else ("futex", last.stack)
+        add(last.tid, at_ns, ms * MS, sightings, *how, what == "out")
+        at_ns += ms * MS
+    here.accspy("analyse", trace.path)
+    return trace
+
+
+@pytest.mark.parametrize("case", ON_A_BUSY_MACHINE)
+def test_a_loop_that_polls_is_followed_on_a_busy_machine(here, case):
+    trace = with_last_turns(here, *ON_A_BUSY_MACHINE[case])
+    assert spent_ms(trace, under("awaited")) >= FULL_MS
+
+
+def test_a_loop_that_is_seen_at_work_between_its_waits_does_not_poll(here):
+    trace = with_last_turns(here, [(20, 20, "out"), (20, 20, "runs"), (30, 30, "out")], 55)
+    assert spent_ms(trace, f"cause = 'sleep' and {under('awaited')}") == 0
 
 
 def test_sleeps_that_wait_for_nothing_stay_sleeps(here):

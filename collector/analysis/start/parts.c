@@ -72,7 +72,7 @@ static void name_code(struct scene *scene, const struct leg *leg, struct part *p
         part->cause = CAUSE_PROCESS_START;
         part->subject = member->program;
         part->span.end_ns = min_ns(part->span.end_ns, member->begun_ns);
-    } else if (look->is_seen || part->stack != UNKNOWN) {
+    } else if (look->sightings || part->stack != UNKNOWN) {
         part->cause = CAUSE_HOST_WORK;
         part->subject = facts->is_users && facts->function ? facts->function
                         : facts->owner                     ? facts->owner

@@ -10,13 +10,27 @@ enum {
     RANK_CHILD_ENDED,
 };
 
+static bool is_like(const struct look *look, const struct look *wait) {
+    return look->state == wait->state && look->stack == wait->stack;
+}
+
+/* A thread that wakes and waits again in the midst of a look has its new wait recorded twice. */
+static bool is_head_of_next(const struct look *look) {
+    return is_like(look, look + 1) && look->sightings == 1 && !look_ran_out(look);
+}
+
 /* The wait before this one, if that was the same and ran out. */
 static const struct look *find_like_wait(const struct thread *thread, const struct look *wait) {
     const struct look *look = wait;
-    while (look > thread->looks && look_is_active(--look))
+    while (look > thread->looks && (look_is_active(--look) || is_head_of_next(look)))
         continue;
-    bool is_like = look != wait && look->state == wait->state && look->stack == wait->stack;
-    return is_like && look_ran_out(look) ? look : NULL;
+    return look != wait && is_like(look, wait) && look_ran_out(look) ? look : NULL;
+}
+
+/* Of the look after a wait. However long it is, the thread had a processor only within that wait's
+ * lag of its end. */
+static bool was_queued(const struct look *look) {
+    return look->state == LOOK_RUNNING && look->sightings <= 1;
 }
 
 /* On the line that waits, a thread which seems to run has woken and lacks a processor. */
@@ -25,8 +39,10 @@ static const struct look *find_turn_before(const struct thread *thread, const st
     if (!like)
         return NULL;
     int64_t work_ns = 0;
-    for (const struct look *look = like + 1; look < wait; look++)
-        work_ns += look->stack == UNKNOWN || look->stack != wait->stack ? span_ns(look->span) : 0;
+    for (const struct look *look = like + 1; look < wait; look++) {
+        int64_t ns = look->stack == UNKNOWN || look->stack != wait->stack ? span_ns(look->span) : 0;
+        work_ns += look == like + 1 && was_queued(look) ? min_ns(ns, like->lag_ns) : ns;
+    }
     return work_ns <= RETRY_NS + like->lag_ns ? like : NULL;
 }
 
@@ -55,13 +71,24 @@ static int64_t find_stop_ns(const struct scene *scene, const struct thread *thre
 }
 
 /* A thread that was found gone only after the turn may have been ended by the poller's going on. */
+static bool may_have_outlived(const struct thread *thread, struct span turn) {
+    const struct look *last = &thread->looks[thread->count - 1];
+    return last->span.end_ns < turn.end_ns && last->span.end_ns + last->lag_ns > turn.end_ns;
+}
+
+/* Whether it was still going round a loop on a timer when last seen. */
+static bool ends_in_loop(const struct thread *thread) {
+    const struct look *look = &thread->looks[thread->count - 1];
+    while (look > thread->looks && look_is_active(look))
+        look--;
+    return find_like_wait(thread, look);
+}
+
 static int rank_of(const struct thread *thread, const struct thread *poller, struct span turn) {
     const struct look *before = thread_look_before(thread, turn.start_ns);
     if (!before) /* the poller may have made it, on going on */
         return -1;
-    const struct look *last = &thread->looks[thread->count - 1];
-    bool may_be_later =
-        last->span.end_ns < turn.end_ns && last->span.end_ns + last->lag_ns > turn.end_ns;
+    bool may_be_later = may_have_outlived(thread, turn);
     if (member_is_child_of(thread->member, poller->member) && thread->tid == thread->member->pid &&
         thread->member->life.end_ns < turn.end_ns)
         return may_be_later ? RANK_CHILD_MAY_HAVE_ENDED : RANK_CHILD_ENDED;
@@ -71,12 +98,13 @@ static int rank_of(const struct thread *thread, const struct thread *poller, str
 }
 
 static struct point find_within(const struct scene *scene, const struct thread *poller,
-                                struct span turn) {
+                                struct span turn, const struct thread *doubted) {
     struct point found = {0};
     int best = 0;
     for (struct thread *thread = scene->threads; thread < scene->threads + scene->thread_count;
          thread++) {
-        int64_t ns = thread == poller ? UNKNOWN : find_stop_ns(scene, thread, turn);
+        int64_t ns =
+            thread == poller || thread == doubted ? UNKNOWN : find_stop_ns(scene, thread, turn);
         int rank = ns == UNKNOWN ? -1 : rank_of(thread, poller, turn);
         if (rank > best || (rank == best && ns > found.ns)) {
             found = (struct point){thread, ns};
@@ -86,16 +114,27 @@ static struct point find_within(const struct scene *scene, const struct thread *
     return found;
 }
 
+/* The latest moment at which the poller may have seen what it polled for. Two moments within one
+ * look may be seen in either order, and a thread that has woken may long lack a processor. */
+static int64_t find_latest_ns(const struct thread *poller, const struct look *last_wait) {
+    int64_t ns = last_wait->span.end_ns + last_wait->lag_ns;
+    const struct look *next = last_wait + 1;
+    bool is_late = next < poller->looks + poller->count && was_queued(next);
+    return is_late ? max_ns(ns, next->span.end_ns) : ns;
+}
+
 struct point polls_find_awaited(const struct scene *scene, const struct thread *poller,
                                 const struct look *last_wait) {
     const struct look *earlier = find_turn_before(poller, last_wait);
     if (!earlier)
         return (struct point){0};
     struct span turn = {earlier->span.end_ns - 2 * earlier->lag_ns, last_wait->span.end_ns};
-    struct point found = find_within(scene, poller, turn);
-    turn.end_ns += last_wait->lag_ns; /* two moments within one look may be seen in either order */
-    if (!found.thread)
-        found = find_within(scene, poller, turn);
+    struct point found = find_within(scene, poller, turn, NULL);
+    if (!found.thread || (may_have_outlived(found.thread, turn) && ends_in_loop(found.thread))) {
+        turn.end_ns = find_latest_ns(poller, last_wait);
+        struct point later = find_within(scene, poller, turn, found.thread);
+        found = later.thread ? later : found;
+    }
     found.ns = min_ns(found.ns, last_wait->span.end_ns - 1);
     return found;
 }

@@ -73,11 +73,11 @@ static void load_looks(struct scene *scene, int64_t first_id, int64_t last_id) {
             row.kernel_ns,
             row.read_bytes,
             row.disk_bytes,
+            .sightings = row.looks,
             .package = catalog_keep(catalog, row.package),
             .file = catalog_keep(catalog, row.file),
             .state = NUMBER_OF(row.state, look_state_names),
             .step = NUMBER_OF(row.step, import_step_names),
-            .is_seen = row.looks > 0,
             .has_written = row.writes > 0,
             .timed_out = row.timed_out == 1,
         };

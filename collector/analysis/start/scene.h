@@ -13,11 +13,11 @@ struct look {
     int64_t awaited;
     int64_t kernel_ns, read_bytes, disk_bytes;
     int64_t reading_ns; /* how much of its end went on reading `file` */
+    int64_t sightings;  /* with none, only a counter says that it ran */
     const char *package;
     const char *file;
     enum look_state state;
     enum import_step step;
-    bool is_seen; /* otherwise only a counter says that it ran */
     bool has_written;
     bool timed_out;
 };

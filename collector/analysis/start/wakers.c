@@ -111,7 +111,7 @@ static struct candidate examine(const struct scene *scene, const struct question
         bool is_new = look->span.start_ns >= near.start_ns;
         has_run |= is_new || look_is_active(look);
         bool was_active = look == thread->looks || look_is_active(look - 1);
-        if ((is_new && !(look_is_active(look) && was_active)) || !look->is_seen)
+        if ((is_new && !(look_is_active(look) && was_active)) || !look->sightings)
             score |= SCORE_CHANGED;
         if (look->has_written && look->span.start_ns >= near.start_ns - look->lag_ns &&
             question->wait && question->wait->state == LOOK_CHANNEL)

@@ -171,17 +171,21 @@ static void place(struct tree *tree, struct watched_thread *thread, int64_t busy
     }
 }
 
-/* A write starts a new entry, so that its moment is known, and so does every new wait. */
-static bool goes_on(const struct look_entry *last, const struct look_entry *look) {
+/* A write starts a new entry, so that its moment is known, and so does every new wait. A wait for a
+ * processor ends one, likewise. */
+static bool goes_on(const struct watched_thread *thread, const struct look_entry *look) {
+    const struct look_entry *last = thread->look;
     return last && last->state == look->state && !look->writes && last->looks &&
-           (look->state == LOOK_RUNNING || look->state == LOOK_DISK) && last->step == look->step &&
-           last->package == look->package && last->file == look->file && last->stack == look->stack;
+           !thread->was_queued && (look->state == LOOK_RUNNING || look->state == LOOK_DISK) &&
+           last->step == look->step && last->package == look->package && last->file == look->file &&
+           last->stack == look->stack;
 }
 
 /* The system counts a read only once it has returned, by when the thread has moved on. */
 static void record(struct tree *tree, struct watched_thread *thread, struct look_entry *look) {
     struct look_entry *last = thread->look;
-    bool is_same = goes_on(last, look);
+    bool is_same = goes_on(thread, look);
+    thread->was_queued = look->end_ns - look->start_ns > look->lag_ns + PROMPT_NS;
     if (is_same || (last && last->file && last->step != STEP_LOAD)) {
         last->read_bytes += look->read_bytes;
         last->disk_bytes += look->disk_bytes;

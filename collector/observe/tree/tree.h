@@ -34,6 +34,7 @@ struct watched_thread {
     bool knew_endless_source; /* at the last look that found it had read */
     int64_t deadline_ns;      /* the earliest at which its wait can run out, or 0 */
     bool awaits_client;
+    bool was_queued; /* its open look began well before the look before that */
     struct python_thread python;
     struct perf perf;
     bool tried_perf;
