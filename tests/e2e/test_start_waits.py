@@ -99,9 +99,7 @@ def with_last_turns(here, looks, finish_ms):
         " and state = 'futex' order by start_ns desc limit 1",
         line_of(here.folder / "main.py", "while not done"),
     )
-    other = trace.row(
-        f"select * from t_look where state = 'asleep' and {under('awaited')} limit 1"
-    )
+    other = trace.row(f"select * from t_look where state = 'asleep' and {under('awaited')} limit 1")
     at_ns = last.end_ns - 70 * MS
     finish_ns = at_ns + finish_ms * MS
 

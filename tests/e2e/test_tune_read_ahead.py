@@ -13,15 +13,17 @@ MIB = 1 << 20
 
 pytestmark = pytest.mark.needs("util-linux-extra")
 
-# A disk may be too fast to matter, so the program makes a cold read slow.
+# A disk may be too fast to matter, so the program makes a cold read slow. Some kernels evict a page
+# here and there even with memory to spare, so a read is cold only if most of its pages were.
 READS_WEIGHTS = f"""
     import mmap
     with open("weights", "rb") as file:
         weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     weights.madvise(mmap.MADV_RANDOM)
-    before = open("/proc/self/stat").read().split()[11]
+    before = int(open("/proc/self/stat").read().split()[11])
     weights[40 * {MIB} : 42 * {MIB}]
-    faulted = open("/proc/self/stat").read().split()[11] != before
+    faults = int(open("/proc/self/stat").read().split()[11]) - before
+    faulted = faults * mmap.PAGESIZE > {MIB}
     print(faulted, file=open("faults", "a"), flush=True)
     time.sleep(0.5 * faulted)
     work()
@@ -49,7 +51,8 @@ def weights(here):
     drop(path)
     if cached_bytes(path):
         pytest.skip("this file system keeps its files in memory")
-    path.read_bytes()
+    with path.open("rb") as file:  # more than the program reads, which the plan must leave out
+        os.pread(file.fileno(), 4 * MIB, 39 * MIB)
     return path
 
 
@@ -67,14 +70,14 @@ def test_the_parts_that_the_start_reads_are_read_ahead(here, weights):
 
 @pytest.mark.usefixtures("own_namespaces")
 def test_it_leaves_a_new_pid_namespace_to_the_program(here, weights):
-    tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode")
+    assert "read-ahead" in kept(tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode"))
     command = here.command, "run", "plan", "--", "sh", "-c", "sh -c 'echo $$'; exit"
     apart = "unshare", "--map-root-user", "--pid"
     assert here.run(*apart, *command).stdout == "1\n"
 
 
 def test_it_leaves_no_signal_pending(here, weights):
-    tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode")
+    assert "read-ahead" in kept(tune(here, READS_WEIGHTS, "--no-measure", skip="bytecode"))
     command = here.command, "run", "plan", "--", "grep", "ShdPnd", "/proc/self/status"
     assert int(here.run("env", "--block-signal=CHLD", *command).stdout.split()[1], 16) == 0
 
