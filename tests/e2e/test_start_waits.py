@@ -56,6 +56,17 @@ def test_a_loop_that_polls_leads_to_what_it_polled_for(here, way):
     assert spent_ms(trace, under("ignored")) == 0
 
 
+def lose_sight_of_child(trace, seen_ns, lag_ns):
+    trace.change("delete from t_look where member = 2 and start_ns >= ?", seen_ns)
+    trace.change(
+        "update t_look set duration_ns = ?1 - start_ns, lag_ns = ?2 where member = 2"
+        " and start_ns = (select max(start_ns) from t_look where member = 2)",
+        seen_ns,
+        lag_ns,
+    )
+    trace.change("update t_member set seen_until_ns = ? where id = 2", seen_ns)
+
+
 def test_a_child_found_gone_only_after_a_poll_is_not_what_it_polled_for(here):
     other = "if not (other := os.fork()): ignored()"
     trace = play(here, f"{other}\n{POLLS['thread']}\nos.kill(other, 9); work()")
@@ -66,16 +77,8 @@ def test_a_child_found_gone_only_after_a_poll_is_not_what_it_polled_for(here):
         " and stack in (select stack from frames where file glob '*main.py' and line = ?)",
         line_of_poll,
     )
-    seen = woke - 1
     trace.change(f"update t_look set lag_ns = 1 where member = 1 and not ({poller})")
-    trace.change("delete from t_look where member = 2 and start_ns >= ?", seen)
-    trace.change(
-        "update t_look set duration_ns = ?1 - start_ns, lag_ns = ?2 where member = 2"
-        " and start_ns = (select max(start_ns) from t_look where member = 2)",
-        seen,
-        10 * MS,
-    )
-    trace.change("update t_member set seen_until_ns = ? where id = 2", seen)
+    lose_sight_of_child(trace, woke - 1, 10 * MS)
     here.accspy("analyse", trace.path)
     assert spent_ms(trace, under("awaited")) >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
@@ -92,14 +95,17 @@ ON_A_BUSY_MACHINE = {
 
 
 def with_last_turns(here, looks, finish_ms):
-    trace = play(here, f"{POLLS['flag']}\nwork()")
+    other = "if not (other := os.fork()): ignored()"
+    trace = play(here, f"{other}\n{POLLS['flag']}\nos.kill(other, 9); work()")
     in_loop = "stack in (select stack from frames where file glob '*main.py' and line = ?)"
     last = trace.row(
         f"select *, start_ns + duration_ns as end_ns from t_look where {in_loop}"
         " and state = 'futex' order by start_ns desc limit 1",
         line_of(here.folder / "main.py", "while not done"),
     )
-    other = trace.row(f"select * from t_look where state = 'asleep' and {under('awaited')} limit 1")
+    worker = trace.row(
+        f"select * from t_look where state = 'asleep' and {under('awaited')} limit 1"
+    )
     at_ns = last.end_ns - 70 * MS
     finish_ns = at_ns + finish_ms * MS
 
@@ -112,9 +118,9 @@ def with_last_turns(here, looks, finish_ms):
         )
 
     ended = "start_ns + duration_ns"
-    trace.change(f"delete from t_look where tid = ? and {ended} > ?", other.tid, other.start_ns)
-    add(other.tid, other.start_ns, finish_ns - other.start_ns, 150, "asleep", other.stack, 0)
-    add(other.tid, finish_ns, 200 * MS, 150, "futex", None, 0)
+    trace.change(f"delete from t_look where tid = ? and {ended} > ?", worker.tid, worker.start_ns)
+    add(worker.tid, worker.start_ns, finish_ns - worker.start_ns, 150, "asleep", worker.stack, 0)
+    add(worker.tid, finish_ns, 200 * MS, 150, "futex", None, 0)
 
     replaced = f"from t_look where tid = ? and {ended} > ? and start_ns < ?"
     bounds = last.tid, at_ns - MS, last.end_ns
@@ -125,6 +131,9 @@ def with_last_turns(here, looks, finish_ms):
         how = ("running", None) if what == "runs" else ("futex", last.stack)
         add(last.tid, at_ns, ms * MS, sightings, *how, what == "out")
         at_ns += ms * MS
+
+    # The child that nobody waits for is last seen just as the poller goes on, and then is gone.
+    lose_sight_of_child(trace, last.end_ns + MS // 2, MS // 4)
     here.accspy("analyse", trace.path)
     return trace
 
@@ -133,6 +142,7 @@ def with_last_turns(here, looks, finish_ms):
 def test_a_loop_that_polls_is_followed_on_a_busy_machine(here, case):
     trace = with_last_turns(here, *ON_A_BUSY_MACHINE[case])
     assert spent_ms(trace, under("awaited")) >= FULL_MS
+    assert spent_ms(trace, under("ignored")) == 0
 
 
 def test_a_loop_that_is_seen_at_work_between_its_waits_does_not_poll(here):

@@ -64,8 +64,8 @@ def test_the_parts_that_the_start_reads_are_read_ahead(here, weights):
 
     drop(weights)
     has_no_child = "import glob; assert not open(*glob.glob('/proc/self/task/*/children')).read()"
-    run(here, has_no_child)
-    eventually(lambda: cached_bytes(weights) == 2 * MIB)
+    # A run after the first brings back any page that the kernel evicted before it was counted.
+    eventually(lambda: run(here, has_no_child) and cached_bytes(weights) == 2 * MIB)
 
 
 @pytest.mark.usefixtures("own_namespaces")

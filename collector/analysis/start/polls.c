@@ -3,7 +3,8 @@
 #define RETRY_NS (5 * MS_NS) /* the most that a loop which polls does between two waits */
 
 enum {
-    RANK_WAS_WOKEN = 1,
+    RANK_CUT_SHORT = 1,
+    RANK_WAS_WOKEN,
     RANK_MAY_HAVE_ENDED,
     RANK_CHILD_MAY_HAVE_ENDED,
     RANK_WAS_BUSY,
@@ -76,9 +77,10 @@ static bool may_have_outlived(const struct thread *thread, struct span turn) {
     return last->span.end_ns < turn.end_ns && last->span.end_ns + last->lag_ns > turn.end_ns;
 }
 
-/* Whether it was still going round a loop on a timer when last seen. */
-static bool ends_in_loop(const struct thread *thread) {
-    const struct look *look = &thread->looks[thread->count - 1];
+/* Whether it was still going round a loop on a timer, as one is that the poller has ended. */
+static bool is_in_loop(struct point stop) {
+    const struct thread *thread = stop.thread;
+    const struct look *look = thread_look_before(thread, stop.ns + 1);
     while (look > thread->looks && look_is_active(look))
         look--;
     return find_like_wait(thread, look);
@@ -98,14 +100,15 @@ static int rank_of(const struct thread *thread, const struct thread *poller, str
 }
 
 static struct point find_within(const struct scene *scene, const struct thread *poller,
-                                struct span turn, const struct thread *doubted) {
+                                struct span turn, bool is_doubtful) {
     struct point found = {0};
     int best = 0;
     for (struct thread *thread = scene->threads; thread < scene->threads + scene->thread_count;
          thread++) {
-        int64_t ns =
-            thread == poller || thread == doubted ? UNKNOWN : find_stop_ns(scene, thread, turn);
+        int64_t ns = thread == poller ? UNKNOWN : find_stop_ns(scene, thread, turn);
         int rank = ns == UNKNOWN ? -1 : rank_of(thread, poller, turn);
+        if (rank > 0 && is_doubtful && is_in_loop((struct point){thread, ns}))
+            rank = RANK_CUT_SHORT;
         if (rank > best || (rank == best && ns > found.ns)) {
             found = (struct point){thread, ns};
             best = rank;
@@ -117,10 +120,10 @@ static struct point find_within(const struct scene *scene, const struct thread *
 /* The latest moment at which the poller may have seen what it polled for. Two moments within one
  * look may be seen in either order, and a thread that has woken may long lack a processor. */
 static int64_t find_latest_ns(const struct thread *poller, const struct look *last_wait) {
-    int64_t ns = last_wait->span.end_ns + last_wait->lag_ns;
     const struct look *next = last_wait + 1;
-    bool is_late = next < poller->looks + poller->count && was_queued(next);
-    return is_late ? max_ns(ns, next->span.end_ns) : ns;
+    bool is_late = next < poller->looks + poller->count && was_queued(next) &&
+                   span_ns(next->span) > last_wait->lag_ns;
+    return (is_late ? next : last_wait)->span.end_ns + last_wait->lag_ns;
 }
 
 struct point polls_find_awaited(const struct scene *scene, const struct thread *poller,
@@ -129,11 +132,10 @@ struct point polls_find_awaited(const struct scene *scene, const struct thread *
     if (!earlier)
         return (struct point){0};
     struct span turn = {earlier->span.end_ns - 2 * earlier->lag_ns, last_wait->span.end_ns};
-    struct point found = find_within(scene, poller, turn, NULL);
-    if (!found.thread || (may_have_outlived(found.thread, turn) && ends_in_loop(found.thread))) {
+    struct point found = find_within(scene, poller, turn, false);
+    if (!found.thread || (may_have_outlived(found.thread, turn) && is_in_loop(found))) {
         turn.end_ns = find_latest_ns(poller, last_wait);
-        struct point later = find_within(scene, poller, turn, found.thread);
-        found = later.thread ? later : found;
+        found = find_within(scene, poller, turn, true);
     }
     found.ns = min_ns(found.ns, last_wait->span.end_ns - 1);
     return found;
