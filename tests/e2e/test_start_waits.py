@@ -57,14 +57,19 @@ def test_a_loop_that_polls_leads_to_what_it_polled_for(here, way):
 
 
 def lose_sight_of_child(trace, seen_ns, lag_ns):
-    trace.change("delete from t_look where member = 2 and start_ns >= ?", seen_ns)
+    """The child is the newest member to have run `ignored` or `awaited`."""
+    child = trace.value(
+        f"select max(member) from t_look where {under('ignored')} or {under('awaited')}"
+    )
+    trace.change("delete from t_look where member = ? and start_ns >= ?", child, seen_ns)
     trace.change(
-        "update t_look set duration_ns = ?1 - start_ns, lag_ns = ?2 where member = 2"
-        " and start_ns = (select max(start_ns) from t_look where member = 2)",
+        "update t_look set duration_ns = ?1 - start_ns, lag_ns = ?2 where member = ?3"
+        " and start_ns = (select max(start_ns) from t_look where member = ?3)",
         seen_ns,
         lag_ns,
+        child,
     )
-    trace.change("update t_member set seen_until_ns = ? where id = 2", seen_ns)
+    trace.change("update t_member set seen_until_ns = ? where id = ?", seen_ns, child)
 
 
 def test_a_child_found_gone_only_after_a_poll_is_not_what_it_polled_for(here):
@@ -193,15 +198,24 @@ def after_listening(here, awaiting):
     return trace
 
 
-@pytest.mark.parametrize(
-    "awaiting",
-    [
-        "await asyncio.to_thread(awaited)",
-        "await (await asyncio.create_subprocess_exec(sys.executable, '-S', 'child.py')).wait()",
-    ],
+FOR_A_CHILD = (
+    "await (await asyncio.create_subprocess_exec(sys.executable, '-S', 'child.py')).wait()"
 )
+
+
+@pytest.mark.parametrize("awaiting", ["await asyncio.to_thread(awaited)", FOR_A_CHILD])
 def test_an_event_loop_that_listens_is_not_idle_while_it_waits_for_work(here, awaiting):
     assert spent_ms(after_listening(here, awaiting), under("awaited")) >= FULL_MS
+
+
+def test_an_event_loop_that_listens_is_not_idle_when_a_childs_end_is_slow(here):
+    trace = after_listening(here, FOR_A_CHILD)
+    of_child = f"member in (select member from t_look where {under('awaited')})"
+    gone_ns = trace.value(f"select max(start_ns + duration_ns) from t_look where {of_child}")
+    lose_sight_of_child(trace, gone_ns - 12 * MS, MS)
+    here.accspy("analyse", trace.path)
+    assert trace.value("select idle_ns from starts") == 0
+    assert spent_ms(trace, under("awaited")) >= FULL_MS
 
 
 def test_an_event_loop_that_listens_is_not_idle_while_it_downloads(here):

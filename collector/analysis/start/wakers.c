@@ -211,6 +211,22 @@ static struct link trace_back(struct search *search, const struct question *ques
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
+static void consider_member(struct search *search, struct choice *choice,
+                            const struct question *question, struct outside outside,
+                            const struct member *member) {
+    int standing = standing_of(search->scene, question, member);
+    for (size_t i = 0; standing >= 0 && i < member->thread_count; i++) {
+        struct candidate candidate = examine(search->scene, question, &member->threads[i]);
+        if (candidate.score < 0 || is_in_chain(search, candidate.thread))
+            continue;
+        candidate.score += standing;
+        struct link link = trace_back(search, question, &candidate);
+        if (link.kind != LINK_NONE && is_enough(question, outside, &candidate))
+            consider(choice, question, &candidate, &link);
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 static struct link answer(struct search *search, struct question question) {
     const struct scene *scene = search->scene;
     if (search->depth > RELAYS_MAX || ++search->steps > STEPS_MAX)
@@ -221,17 +237,17 @@ static struct link answer(struct search *search, struct question question) {
     struct outside outside = outside_find(scene, question.thread, wait, question.near);
     struct choice choice = {.rank = -1};
     for (struct member *member = scene->members; member < scene->members + scene->member_count;
-         member++) {
-        int standing = standing_of(scene, &question, member);
-        for (size_t i = 0; standing >= 0 && i < member->thread_count; i++) {
-            struct candidate candidate = examine(scene, &question, &member->threads[i]);
-            if (candidate.score < 0 || is_in_chain(search, candidate.thread))
-                continue;
-            candidate.score += standing;
-            struct link link = trace_back(search, &question, &candidate);
-            if (link.kind != LINK_NONE && is_enough(&question, outside, &candidate))
-                consider(&choice, &question, &candidate, &link);
-        }
+         member++)
+        consider_member(search, &choice, &question, outside, member);
+    /* On a busy machine, a child can be gone from sight well before its parent hears of its end. */
+    bool is_open = choice.link.kind == LINK_NONE;
+    for (struct member *member = scene->members;
+         is_open && member < scene->members + scene->member_count; member++) {
+        struct question earlier = question;
+        earlier.near.start_ns = member->life.end_ns - SLACK_NS;
+        if (earlier.near.start_ns < question.near.start_ns &&
+            standing_of(scene, &question, member) == SCORE_CHANGED)
+            consider_member(search, &choice, &earlier, outside, member);
     }
     search->depth--;
     if (choice.link.kind == LINK_NONE)
