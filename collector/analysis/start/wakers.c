@@ -226,6 +226,21 @@ static void consider_member(struct search *search, struct choice *choice,
     }
 }
 
+/* On a busy machine, a child can be gone from sight well before its parent hears of its end. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static void consider_ended_children(struct search *search, struct choice *choice,
+                                    const struct question *question, struct outside outside) {
+    const struct scene *scene = search->scene;
+    for (struct member *member = scene->members; member < scene->members + scene->member_count;
+         member++) {
+        struct question earlier = *question;
+        earlier.near.start_ns = member->life.end_ns - SLACK_NS;
+        if (earlier.near.start_ns < question->near.start_ns &&
+            standing_of(scene, question, member) == SCORE_CHANGED)
+            consider_member(search, choice, &earlier, outside, member);
+    }
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static struct link answer(struct search *search, struct question question) {
     const struct scene *scene = search->scene;
@@ -239,16 +254,8 @@ static struct link answer(struct search *search, struct question question) {
     for (struct member *member = scene->members; member < scene->members + scene->member_count;
          member++)
         consider_member(search, &choice, &question, outside, member);
-    /* On a busy machine, a child can be gone from sight well before its parent hears of its end. */
-    bool is_open = choice.link.kind == LINK_NONE;
-    for (struct member *member = scene->members;
-         is_open && member < scene->members + scene->member_count; member++) {
-        struct question earlier = question;
-        earlier.near.start_ns = member->life.end_ns - SLACK_NS;
-        if (earlier.near.start_ns < question.near.start_ns &&
-            standing_of(scene, &question, member) == SCORE_CHANGED)
-            consider_member(search, &choice, &earlier, outside, member);
-    }
+    if (choice.link.kind == LINK_NONE)
+        consider_ended_children(search, &choice, &question, outside);
     search->depth--;
     if (choice.link.kind == LINK_NONE)
         return (struct link){outside.source == OUTSIDE_REQUEST  ? LINK_IDLE
