@@ -41,6 +41,8 @@ def awaited(then=lambda: None):
 def ignored():
     while True: spin(0.02); time.sleep(0.02)
 """
+FORKS_OTHER = "if not (other := os.fork()): ignored()"
+ON_LINE = "stack in (select stack from frames where file glob '*main.py' and line = ?)"
 
 
 def play(here, source):
@@ -50,8 +52,7 @@ def play(here, source):
 
 @pytest.mark.parametrize("way", POLLS)
 def test_a_loop_that_polls_leads_to_what_it_polled_for(here, way):
-    other = "if not (other := os.fork()): ignored()"
-    trace = play(here, f"{other}\n{POLLS[way]}\nwork(); os.kill(other, 9)")
+    trace = play(here, f"{FORKS_OTHER}\n{POLLS[way]}\nwork(); os.kill(other, 9)")
     assert spent_ms(trace, under("awaited")) >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
 
@@ -73,14 +74,12 @@ def lose_sight_of_child(trace, seen_ns, lag_ns):
 
 
 def test_a_child_found_gone_only_after_a_poll_is_not_what_it_polled_for(here):
-    other = "if not (other := os.fork()): ignored()"
-    trace = play(here, f"{other}\n{POLLS['thread']}\nos.kill(other, 9); work()")
-    line_of_poll = (here.folder / "main.py").read_text().partition("is_alive")[0].count("\n") + 1
+    trace = play(here, f"{FORKS_OTHER}\n{POLLS['thread']}\nos.kill(other, 9); work()")
     poller = "member = 1 and tid = (select pid from t_member where id = 1)"
     woke = trace.value(
         f"select max(start_ns + duration_ns) from t_look where {poller} and state = 'asleep'"
-        " and stack in (select stack from frames where file glob '*main.py' and line = ?)",
-        line_of_poll,
+        f" and {ON_LINE}",
+        line_of(here.folder / "main.py", "is_alive"),
     )
     trace.change(f"update t_look set lag_ns = 1 where member = 1 and not ({poller})")
     lose_sight_of_child(trace, woke - 1, 10 * MS)
@@ -100,11 +99,9 @@ ON_A_BUSY_MACHINE = {
 
 
 def with_last_turns(here, looks, finish_ms):
-    other = "if not (other := os.fork()): ignored()"
-    trace = play(here, f"{other}\n{POLLS['flag']}\nos.kill(other, 9); work()")
-    in_loop = "stack in (select stack from frames where file glob '*main.py' and line = ?)"
+    trace = play(here, f"{FORKS_OTHER}\n{POLLS['flag']}\nos.kill(other, 9); work()")
     last = trace.row(
-        f"select *, start_ns + duration_ns as end_ns from t_look where {in_loop}"
+        f"select *, start_ns + duration_ns as end_ns from t_look where {ON_LINE}"
         " and state = 'futex' order by start_ns desc limit 1",
         line_of(here.folder / "main.py", "while not done"),
     )
