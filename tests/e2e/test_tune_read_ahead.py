@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 from tune_support import kept, prepare, run, tune
@@ -62,10 +63,16 @@ def test_the_parts_that_the_start_reads_are_read_ahead(here, weights):
     parts = (here.folder / "plan/read-ahead.txt").read_text()
     assert f"file {48 * MIB} {weights}\npart {40 * MIB} {2 * MIB}\n" in parts
 
-    drop(weights)
     has_no_child = "import glob; assert not open(*glob.glob('/proc/self/task/*/children')).read()"
-    # A run after the first brings back any page that the kernel evicted before it was counted.
-    eventually(lambda: run(here, has_no_child) and cached_bytes(weights) == 2 * MIB)
+
+    def cached_by_one_run():
+        drop(weights)
+        run(here, has_no_child)
+        time.sleep(0.1)  # the reader outlives the program
+        return cached_bytes(weights)
+
+    # The kernel may evict a page before it is counted, so that a try has to be made anew.
+    eventually(lambda: cached_by_one_run() == 2 * MIB)
 
 
 @pytest.mark.usefixtures("own_namespaces")
