@@ -127,11 +127,12 @@ def open_files(pid):
 
 
 def test_sampling_does_not_wait_for_the_trace_to_be_made(here, tmp_path):
-    """The collector is held back until the test has locked the empty trace."""
+    """The collector is held back until the test has locked the empty trace. The watcher is the
+    same command and passes the gate by, as that opens only once."""
     gate, collector = tmp_path / "gate", tmp_path / "accspy"
     os.mkfifo(gate)
     collector.write_text(
-        f"#!/bin/sh\nread -r _ <{shlex.quote(str(gate))}\n"
+        f"#!/bin/sh\n[ $1 != collect ] || read -r _ <{shlex.quote(str(gate))}\n"
         f'exec {shlex.quote(str(here.command))} "$@"\n'
     )
     collector.chmod(0o755)
