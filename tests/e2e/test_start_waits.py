@@ -4,6 +4,7 @@ import socket
 import sys
 import threading
 import time
+from functools import partial
 
 import pytest
 from start_support import (
@@ -55,6 +56,15 @@ def test_a_loop_that_polls_leads_to_what_it_polled_for(here, way):
     trace = play(here, f"{FORKS_OTHER}\n{POLLS[way]}\nwork(); os.kill(other, 9)")
     assert spent_ms(trace, under("awaited")) >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
+
+
+def add_look(trace, member, tid, start_ns, duration_ns, sightings, state, stack, timed_out=False):
+    trace.change(
+        "insert into t_look (member, lag_ns, tid, start_ns, duration_ns, looks, state, stack,"
+        " timed_out, kernel_ns, read_bytes, disk_bytes)"
+        " values (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
+        *(member, MS, tid, start_ns, duration_ns, sightings, state, stack, timed_out),
+    )
 
 
 def lose_sight_of_child(trace, seen_ns, lag_ns):
@@ -111,14 +121,7 @@ def with_last_turns(here, looks, finish_ms):
     at_ns = last.end_ns - 70 * MS
     finish_ns = at_ns + finish_ms * MS
 
-    def add(tid, start_ns, duration_ns, sightings, state, stack, timed_out):
-        trace.change(
-            "insert into t_look (member, lag_ns, tid, start_ns, duration_ns, looks, state, stack,"
-            " timed_out, kernel_ns, read_bytes, disk_bytes)"
-            " values (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
-            *(last.member, MS, tid, start_ns, duration_ns, sightings, state, stack, timed_out),
-        )
-
+    add = partial(add_look, trace, last.member)
     ended = "start_ns + duration_ns"
     trace.change(f"delete from t_look where tid = ? and {ended} > ?", worker.tid, worker.start_ns)
     add(worker.tid, worker.start_ns, finish_ns - worker.start_ns, 150, "asleep", worker.stack, 0)
@@ -160,6 +163,55 @@ def test_sleeps_that_wait_for_nothing_stay_sleeps(here):
     trace = play(here, source)
     assert spent_ms(trace, "cause = 'sleep' and process = 1") >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
+
+
+def with_a_looping_child_lost(here, looks):
+    """The child's last looks, each as (ms, sightings, what), begin 30 ms before the program wakes
+    from the last of its sleeps. It is found gone 10 ms after them."""
+    source = f"{FORKS_OTHER}\nfor _ in range(8): time.sleep(0.05)\nwork(); os.kill(other, 9)"
+    trace = play(here, source)
+    sleeps = f"state = 'asleep' and {ON_LINE}", line_of(here.folder / "main.py", "range(8)")
+    trace.change(f"update t_look set lag_ns = {5 * MS} where {sleeps[0]}", sleeps[1])
+    woke = trace.value(
+        f"select max(start_ns + duration_ns) from t_look where {sleeps[0]}", sleeps[1]
+    )
+    usual = (
+        f"select * from t_look where state = ? and {under('ignored')} order by looks desc limit 1"
+    )
+    child, spins = trace.row(usual, "asleep"), trace.row(usual, "running")
+    kinds = {
+        "asleep": ("asleep", child.stack),
+        "running": ("running", spins.stack),
+        "exits": ("running", None),
+    }
+    at_ns = woke - 70 * MS
+    lose_sight_of_child(trace, at_ns, MS)
+    for ms, sightings, what in [(20, 20, "asleep"), (20, 20, "running"), *looks]:
+        add_look(trace, child.member, child.tid, at_ns, ms * MS, sightings, *kinds[what])
+        at_ns += ms * MS
+    lose_sight_of_child(trace, at_ns, 10 * MS)
+    here.accspy("analyse", trace.path)
+    return trace
+
+
+@pytest.mark.parametrize(
+    "looks",
+    [
+        [(29, 29, "asleep")],
+        [(20, 20, "asleep"), (9, 9, "running")],
+        [(20, 20, "asleep"), (12, 12, "running"), (2, 1, "exits")],
+        [(29, 29, "asleep"), (4, 1, "exits")],
+    ],
+)
+def test_a_child_that_was_still_in_its_loop_is_not_what_sleeps_waited_for(here, looks):
+    trace = with_a_looping_child_lost(here, looks)
+    assert spent_ms(trace, "cause = 'sleep' and process = 1") >= FULL_MS
+    assert spent_ms(trace, under("ignored")) == 0
+
+
+def test_a_child_that_had_left_its_loop_is_what_sleeps_waited_for(here):
+    trace = with_a_looping_child_lost(here, [(20, 20, "asleep"), (9, 9, "exits")])
+    assert spent_ms(trace, "process != 1") >= FULL_MS
 
 
 FOR_INPUT = {

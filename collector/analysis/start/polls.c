@@ -86,6 +86,23 @@ static bool is_in_loop(struct point stop) {
     return find_like_wait(thread, look);
 }
 
+/* Whether nothing shows that it had left that loop when the poller woke: it may have lived on, and
+ * was last seen before then at a place of an earlier turn. */
+static bool was_still_looping(const struct thread *thread, int64_t woke_ns) {
+    const struct look *last = &thread->looks[thread->count - 1];
+    const struct look *seen = thread_look_before(thread, woke_ns);
+    if (!seen || last->span.end_ns + last->lag_ns <= woke_ns)
+        return false;
+    seen -= seen > thread->looks && seen->sightings <= 1 && seen->span.end_ns > woke_ns;
+    const struct look *wait = seen;
+    while (wait > thread->looks && look_is_active(wait))
+        wait--;
+    for (const struct look *look = find_like_wait(thread, wait); look && look < wait; look++)
+        if (is_like(look, seen))
+            return true;
+    return false;
+}
+
 static int rank_of(const struct thread *thread, const struct thread *poller, struct span turn) {
     const struct look *before = thread_look_before(thread, turn.start_ns);
     if (!before) /* the poller may have made it, on going on */
@@ -99,16 +116,17 @@ static int rank_of(const struct thread *thread, const struct thread *poller, str
     return may_be_later ? RANK_MAY_HAVE_ENDED : RANK_WAS_BUSY;
 }
 
+/* `woke_ns` is UNKNOWN unless the turn has been widened past that moment. */
 static struct point find_within(const struct scene *scene, const struct thread *poller,
-                                struct span turn, bool is_doubtful) {
+                                struct span turn, int64_t woke_ns) {
     struct point found = {0};
     int best = 0;
     for (struct thread *thread = scene->threads; thread < scene->threads + scene->thread_count;
          thread++) {
         int64_t ns = thread == poller ? UNKNOWN : find_stop_ns(scene, thread, turn);
         int rank = ns == UNKNOWN ? -1 : rank_of(thread, poller, turn);
-        if (rank > 0 && is_doubtful && is_in_loop((struct point){thread, ns}))
-            rank = RANK_CUT_SHORT;
+        if (rank > 0 && woke_ns != UNKNOWN && is_in_loop((struct point){thread, ns}))
+            rank = was_still_looping(thread, woke_ns) ? -1 : RANK_CUT_SHORT;
         if (rank > best || (rank == best && ns > found.ns)) {
             found = (struct point){thread, ns};
             best = rank;
@@ -132,10 +150,10 @@ struct point polls_find_awaited(const struct scene *scene, const struct thread *
     if (!earlier)
         return (struct point){0};
     struct span turn = {earlier->span.end_ns - 2 * earlier->lag_ns, last_wait->span.end_ns};
-    struct point found = find_within(scene, poller, turn, false);
+    struct point found = find_within(scene, poller, turn, UNKNOWN);
     if (!found.thread || (may_have_outlived(found.thread, turn) && is_in_loop(found))) {
         turn.end_ns = find_latest_ns(poller, last_wait);
-        found = find_within(scene, poller, turn, true);
+        found = find_within(scene, poller, turn, last_wait->span.end_ns);
     }
     found.ns = min_ns(found.ns, last_wait->span.end_ns - 1);
     return found;
