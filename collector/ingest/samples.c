@@ -5,25 +5,47 @@
 #include "collector/observe/tree/watcher.h"
 #include "collector/store/events.sql.h"
 #include "collector/store/process.sql.h"
+#include "common/peer.h"
 #include "common/ticks.h"
 
-enum { ROWS_MAX = 200000, HELD_MAX = 4096, WARM_OPS = 20, SEARCHES_MAX = 200 };
+#include <unistd.h>
+
+enum { ROWS_MAX = 200000, HELD_MAX = 4096, WARM_OPS = 20, SEARCH_PAUSE_US = 2000 };
 
 /* A program is warm some calls and some time after its last cold work, or else long after it. */
 #define WARM_AFTER_NS INT64_C(500000000)
 #define IDLE_AFTER_NS INT64_C(20000000000)
 
-#define SAMPLE_DELAY_NS INT64_C(300000000) /* by when the sampler has given us one */
+#define SAMPLE_DELAY_NS INT64_C(300000000)   /* by when the sampler has given us one */
+#define WATCHER_DELAY_NS INT64_C(1000000000) /* and the watcher its first look, if it ever will */
+
+static bool may_watcher_be_starting(const struct samples *samples) {
+    return samples->watcher.pid && clock_read_ns(CLOCK_MONOTONIC) < samples->watcher_due_ns &&
+           peer_inspect(samples->watcher.pid, NULL) == PEER_RUNNING;
+}
 
 /* A watcher that has only just been started may have no log yet. */
 static void find_log(struct samples *samples) {
     struct watcher_name *watcher = &samples->watcher;
     if (samples->log.header || !watcher->pid)
         return;
+    bool is_last_try = !may_watcher_be_starting(samples);
     if (log_attach(&samples->log, watcher->pid, watcher->token))
         watcher_tell_traced(&samples->log, samples->pid);
-    else if (++samples->searches >= SEARCHES_MAX)
+    else if (is_last_try)
         watcher->pid = 0;
+}
+
+static bool has_watcher_looked(const struct log *log) {
+    return log->header && log->header->seen_ns > log->header->exec_ns;
+}
+
+/* On a busy machine a short program may be over first, and would have no account of its start. */
+static void await_watcher(struct samples *samples) {
+    while (!has_watcher_looked(&samples->log) && may_watcher_be_starting(samples)) {
+        usleep(SEARCH_PAUSE_US);
+        find_log(samples);
+    }
 }
 
 void samples_start(struct samples *samples, struct reader *reader, int memory_fd) {
@@ -32,6 +54,7 @@ void samples_start(struct samples *samples, struct reader *reader, int memory_fd
         return;
     samples->sampler = sampler_start(reader->spool, memory_fd);
     samples->watcher = reader->spool->watcher;
+    samples->watcher_due_ns = clock_read_ns(CLOCK_MONOTONIC) + WATCHER_DELAY_NS;
     samples->pid = reader->spool->pid;
     find_log(samples);
 }
@@ -138,6 +161,7 @@ void samples_drain(struct samples *samples, struct ingest *ingest) {
 void samples_finish(struct samples *samples, struct ingest *ingest) {
     if (samples->sampler)
         sampler_stop(samples->sampler);
+    await_watcher(samples);
     samples_drain(samples, ingest);
     release_paused(samples, ingest, INT64_MAX);
 }

@@ -13,8 +13,8 @@ struct samples {
     struct sample *held; /* sparse ones, in case that cold work or a pause follows */
     size_t held_count;
     struct watcher_name watcher;
+    int64_t watcher_due_ns;
     int pid;
-    int searches;
     struct log log; /* the watcher's, once it has been found */
 };
 

@@ -20,8 +20,9 @@ def recipes():
 def test_the_cookbook(here):
     here.trace(here.programs / "copier", RANK=0)
     here.trace(here.programs / "annotated", RANK=1, STANDIN_FUNCTION_MS=5)
+    (here.folder / "slow.py").write_text("total = sum(range(10**7))")
     script = """
-        import decimal, unittest
+        import slow
         for number in passes(30):
             if number == 20:
                 launch(find(load(PTX), "late"))

@@ -1,5 +1,7 @@
 """The watcher of a bare LD_PRELOAD: what it sees, and that nobody else notices it."""
 
+import shlex
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -52,6 +54,30 @@ def test_the_time_of_an_earlier_program_in_the_same_process_is_not_counted(here)
     script = write(here, "main.py", "work()")
     trace = here.trace("sh", "-c", f"sleep 0.5; exec {sys.executable} -S {script}")
     assert milestones(checked(here, trace))["exec"] == 0
+
+
+def with_a_watcher_that(here, tmp_path, step):
+    """Runs a short program. A shell takes this step before it becomes the watcher."""
+    command = tmp_path / "accspy"
+    command.write_text(
+        f'#!/bin/sh\n[ $1 != watch ] || {{ {step}; }}\nexec {shlex.quote(str(here.command))} "$@"\n'
+    )
+    command.chmod(0o755)
+    return here.trace(
+        *here.python("for _ in passes(): pass"), LD_PRELOAD=shutil.copy(here.shim, tmp_path)
+    )
+
+
+def test_a_program_that_ends_before_its_watcher_is_up_still_has_a_start(here, tmp_path):
+    trace = with_a_watcher_that(here, tmp_path, "sleep 0.25")
+    assert checked(here, trace).value("select count(*) from process_tree where is_traced") == 1
+
+
+@pytest.mark.parametrize("step", ["exit", "exec tail --pid=$2 -s 0.1 -f /dev/null"])
+def test_a_watcher_that_never_comes_up_costs_only_the_start(here, tmp_path, step):
+    trace = with_a_watcher_that(here, tmp_path, step)
+    assert trace.rows("select * from starts") == []
+    assert trace.value("select count(*) from launches") > 0
 
 
 def test_a_process_that_calls_no_accelerator_leaves_nothing_and_notices_nothing(here):
