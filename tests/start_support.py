@@ -73,6 +73,15 @@ def under(function):
     return f"stack in (select stack from frames where function = '{function}')"
 
 
+def add_look(trace, member, tid, start_ns, duration_ns, sightings, state, stack, timed_out=False):
+    trace.change(
+        "insert into t_look (member, lag_ns, tid, start_ns, duration_ns, looks, state, stack,"
+        " timed_out, kernel_ns, read_bytes, disk_bytes)"
+        " values (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
+        *(member, MS, tid, start_ns, duration_ns, sightings, state, stack, timed_out),
+    )
+
+
 def feed_late(here, *command, **settings):
     with here.start(*command, ACCSPY_OUTPUT="t.sqlite", **settings) as program:
         assert program.stdout.readline() == "waiting\n"

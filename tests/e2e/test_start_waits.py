@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 from start_support import (
     FULL_MS,
+    add_look,
     feed_late,
     line_of,
     milestones,
@@ -56,15 +57,6 @@ def test_a_loop_that_polls_leads_to_what_it_polled_for(here, way):
     trace = play(here, f"{FORKS_OTHER}\n{POLLS[way]}\nwork(); os.kill(other, 9)")
     assert spent_ms(trace, under("awaited")) >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
-
-
-def add_look(trace, member, tid, start_ns, duration_ns, sightings, state, stack, timed_out=False):
-    trace.change(
-        "insert into t_look (member, lag_ns, tid, start_ns, duration_ns, looks, state, stack,"
-        " timed_out, kernel_ns, read_bytes, disk_bytes)"
-        " values (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
-        *(member, MS, tid, start_ns, duration_ns, sightings, state, stack, timed_out),
-    )
 
 
 def lose_sight_of_child(trace, seen_ns, lag_ns):

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from start_support import add_look
 
 from made_up import rederive
 from support import MS, ROOT, Trace, python_that_has
@@ -78,6 +79,24 @@ def test_a_wait_in_no_call_lasts_until_the_device_is_done(here, tmp_path, way):
     late = "select total(duration_ns) / 1e6 from startup where subject = ?"
     late_ms = trace.value(late, "the device's compiler")
     assert late_ms == pytest.approx(compiles_ms(trace)[1], rel=0.1)
+
+
+def test_a_poller_that_lacked_a_processor_still_waited_for_the_device(here, tmp_path):
+    """For most of the wait it ran or was queued. That counts against it only if it was seen."""
+    command = here.programs / "events_cl", "poll"
+    here.accspy("record", "-o", "t.sqlite", "--", *command, POCL_CACHE_DIR=tmp_path / "cache")
+    trace = Trace(here.folder / "t.sqlite")
+    launch = trace.row("select * from launches order by start_ns limit 1")
+    member = trace.value("select max(member) from t_look where tid = ?", launch.tid)
+    busy_ns = (launch.gpu_start_ns - launch.start_ns) * 3 // 4
+    later = "delete from t_look where tid = ? and start_ns + duration_ns > ?"
+    late = "select total(duration_ns) / 1e6 from startup where subject = 'the device''s compiler'"
+    for sightings, late_ms in (0, compiles_ms(trace)[1]), (20, 0):
+        trace.change(later, launch.tid, launch.start_ns)
+        add_look(trace, member, launch.tid, launch.start_ns, busy_ns, sightings, "running", None)
+        add_look(trace, member, launch.tid, launch.start_ns + busy_ns, 1000 * MS, 9, "asleep", None)
+        here.accspy("analyse", trace.path)
+        assert trace.value(late) == pytest.approx(late_ms, rel=0.1)
 
 
 def test_a_launch_that_lasts_into_its_compile_is_part_of_it(here, tmp_path):

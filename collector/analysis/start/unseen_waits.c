@@ -50,12 +50,18 @@ static bool is_waiting(const struct look *look) {
     return look_awaits(look) || look->state == LOOK_ASLEEP;
 }
 
+/* On a busy machine, that is mostly a wait for a processor. */
+static bool is_unseen(const struct look *look) {
+    return !look->sightings;
+}
+
 /* Whether the thread mostly waited until a moment, and then at most slept before its next call. */
 static bool waited_until(const struct thread *thread, struct span gap, int64_t ns) {
     struct span wait = {gap.start_ns, ns};
     struct span rest = {ns, gap.end_ns};
+    int64_t seen_ns = span_ns(wait) - time_in_looks(thread, wait, is_unseen);
     return span_ns(wait) >= UNSEEN_WAIT_NS &&
-           time_in_looks(thread, wait, is_waiting) * 2 > span_ns(wait) &&
+           time_in_looks(thread, wait, is_waiting) * 2 > seen_ns &&
            span_ns(rest) - time_in_looks(thread, rest, look_ran_out) <=
                UNSEEN_WAIT_NS + span_ns(wait) / WAIT_TO_REST;
 }
