@@ -100,7 +100,8 @@ ON_A_BUSY_MACHINE = {
 }
 
 
-def with_last_turns(here, looks, finish_ms):
+def with_last_turns(here, looks, finish_ms, late_ms=None):
+    """The turns end when the program went on, or else so long after its first result."""
     trace = play(here, f"{FORKS_OTHER}\n{POLLS['flag']}\nos.kill(other, 9); work()")
     last = trace.row(
         f"select *, start_ns + duration_ns as end_ns from t_look where {ON_LINE}"
@@ -110,8 +111,12 @@ def with_last_turns(here, looks, finish_ms):
     worker = trace.row(
         f"select * from t_look where state = 'asleep' and {under('awaited')} limit 1"
     )
-    at_ns = last.end_ns - 70 * MS
-    finish_ns = at_ns + finish_ms * MS
+    went_on = "select min(start_ns) from startup where cause = 'profiler' and start_ns > ?"
+    end_ns = min(last.end_ns, trace.value(went_on, worker.start_ns))
+    if late_ms:
+        end_ns = milestones(trace)["first_result"] + int(late_ms * MS)
+    at_ns = end_ns - sum(ms for ms, *_ in looks) * MS
+    finish_ns = at_ns + int(finish_ms * MS)
 
     add = partial(add_look, trace, last.member)
     ended = "start_ns + duration_ns"
@@ -120,7 +125,7 @@ def with_last_turns(here, looks, finish_ms):
     add(worker.tid, finish_ns, 200 * MS, 150, "futex", None, 0)
 
     replaced = f"from t_look where tid = ? and {ended} > ? and start_ns < ?"
-    bounds = last.tid, at_ns - MS, last.end_ns
+    bounds = last.tid, at_ns - MS, max(end_ns, last.end_ns)
     from_ns = trace.value(f"select min(start_ns) {replaced}", *bounds)
     trace.change(f"delete {replaced}", *bounds)
     add(last.tid, from_ns, at_ns - from_ns, 2, "futex", last.stack, 1)
@@ -130,7 +135,7 @@ def with_last_turns(here, looks, finish_ms):
         at_ns += ms * MS
 
     # The child that nobody waits for is last seen just as the poller goes on, and then is gone.
-    lose_sight_of_child(trace, last.end_ns + MS // 2, MS // 4)
+    lose_sight_of_child(trace, end_ns + MS // 2, MS // 4)
     here.accspy("analyse", trace.path)
     return trace
 
@@ -140,6 +145,11 @@ def test_a_loop_that_polls_is_followed_on_a_busy_machine(here, case):
     trace = with_last_turns(here, *ON_A_BUSY_MACHINE[case])
     assert spent_ms(trace, under("awaited")) >= FULL_MS
     assert spent_ms(trace, under("ignored")) == 0
+
+
+def test_a_loop_whose_last_wait_was_seen_to_end_only_after_the_result_is_followed(here):
+    trace = with_last_turns(here, [(40, 40, "out"), (200, 200, "out")], 239.75, late_ms=0.5)
+    assert spent_ms(trace, under("awaited")) >= FULL_MS
 
 
 def test_a_loop_that_is_seen_at_work_between_its_waits_does_not_poll(here):
@@ -270,7 +280,7 @@ def test_an_event_loop_that_listens_is_not_idle_while_it_downloads(here):
         thread.start()
         trace = after_listening(
             here,
-            f"ends = await asyncio.open_connection(*{server.getsockname()}); await ends[0].read()",
+            f"ends = await asyncio.open_connection(*{server.getsockname()}); await ends[0].read(1)",
         )
         thread.join()
     assert spent_ms(trace, "cause = 'network'") >= FULL_MS

@@ -129,6 +129,11 @@ static void note_waiter(struct walk *walk, const struct cursor *cursor, int64_t 
             (struct point){cursor->at.thread, start_ns};
 }
 
+/* The looks may put the end of a wait after a call that the thread has made since. */
+static bool has_ended(const struct cursor *cursor, const struct look *wait) {
+    return wait->span.end_ns - cursor->at.ns <= wait->lag_ns;
+}
+
 /* News that comes just as a wait runs out can't be told from none. But a loop that had let many run
  * out, and then went on, has got what it polled for. */
 static void pass_timeouts(struct walk *walk, struct cursor *cursor, const struct look *wait) {
@@ -141,6 +146,8 @@ static void pass_timeouts(struct walk *walk, struct cursor *cursor, const struct
         return;
     }
     struct point awaited = polls_find_awaited(walk->scene, thread, wait);
+    if (has_ended(cursor, wait))
+        awaited.ns = min_ns(awaited.ns, cursor->at.ns - 1);
     bool polls_device =
         unseen_waits_overlap(marks_of(walk->scene, thread->member, walk->end_ns), thread->tid,
                              (struct span){first->span.start_ns, wait->span.end_ns});
@@ -163,8 +170,7 @@ static void pass_wait(struct walk *walk, struct cursor *cursor, const struct loo
     struct thread *thread = cursor->at.thread;
     int64_t start_ns = polls_first_wait(thread, wait)->span.start_ns;
     bool is_short = cursor->at.ns - start_ns < SHORT_WAIT_NS || wait->state == LOOK_GIL;
-    bool has_ended = wait->span.end_ns - cursor->at.ns <= wait->lag_ns;
-    struct link link = has_ended && wait->state != LOOK_GIL
+    struct link link = has_ended(cursor, wait) && wait->state != LOOK_GIL
                            ? wakers_find(walk->scene, cursor->at, wait)
                            : (struct link){LINK_NONE};
     if (link.kind == LINK_NONE && is_short) {
