@@ -77,13 +77,17 @@ static bool may_have_outlived(const struct thread *thread, struct span turn) {
     return last->span.end_ns < turn.end_ns && last->span.end_ns + last->lag_ns > turn.end_ns;
 }
 
+/* The look itself if it is no work, or else the wait that the work followed. */
+static const struct look *back_to_wait(const struct thread *thread, const struct look *look) {
+    while (look > thread->looks && look_is_active(look))
+        look--;
+    return look;
+}
+
 /* Whether it was still going round a loop on a timer, as one is that the poller has ended. */
 static bool is_in_loop(struct point stop) {
     const struct thread *thread = stop.thread;
-    const struct look *look = thread_look_before(thread, stop.ns + 1);
-    while (look > thread->looks && look_is_active(look))
-        look--;
-    return find_like_wait(thread, look);
+    return find_like_wait(thread, back_to_wait(thread, thread_look_before(thread, stop.ns + 1)));
 }
 
 /* Whether nothing shows that it had left that loop when the poller woke: it may have lived on, and
@@ -94,9 +98,7 @@ static bool was_still_looping(const struct thread *thread, int64_t woke_ns) {
     if (!seen || last->span.end_ns + last->lag_ns <= woke_ns)
         return false;
     seen -= seen > thread->looks && seen->sightings <= 1 && seen->span.end_ns > woke_ns;
-    const struct look *wait = seen;
-    while (wait > thread->looks && look_is_active(wait))
-        wait--;
+    const struct look *wait = back_to_wait(thread, seen);
     for (const struct look *look = find_like_wait(thread, wait); look && look < wait; look++)
         if (is_like(look, seen))
             return true;
