@@ -29,10 +29,9 @@ static void find_log(struct samples *samples) {
     struct watcher_name *watcher = &samples->watcher;
     if (samples->log.header || !watcher->pid)
         return;
-    bool is_last_try = !may_watcher_be_starting(samples);
     if (log_attach(&samples->log, watcher->pid, watcher->token))
         watcher_tell_traced(&samples->log, samples->pid);
-    else if (is_last_try)
+    else if (!may_watcher_be_starting(samples))
         watcher->pid = 0;
 }
 
