@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 import signal
 import sqlite3
@@ -50,6 +51,13 @@ class StandIn(Workspace):
             start_new_session=True,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
+
+    def shim_with(self, step):
+        """A copy of the shim whose collector and watcher are a shell that first takes this step."""
+        command = self.folder.parent / "accspy"
+        command.write_text(f'#!/bin/sh\n{step}\nexec {shlex.quote(str(self.command))} "$@"\n')
+        command.chmod(0o755)
+        return shutil.copy(self.shim, command.parent)
 
     def steady(self, threads, launches, pause_us=0, ending="exit"):
         """The command for programs/steady.c, whose trace will be t.sqlite."""

@@ -168,12 +168,11 @@ def test_where_locks_fail(here):
 
 
 @pytest.fixture
-def on_nfs(here, tmp_path):
+def on_nfs(here):
     """The setting under which both the shim and its collector take the workspace for NFS."""
     library = here.programs / "libpretend_nfs.so"
-    (tmp_path / "accspy").write_text(f'#!/bin/sh\nLD_PRELOAD={library} exec {here.command} "$@"\n')
-    (tmp_path / "accspy").chmod(0o755)
-    return {"LD_PRELOAD": f"{shutil.copy(here.shim, tmp_path)}:{library}"}
+    shim = here.shim_with(f"export LD_PRELOAD={library}")
+    return {"LD_PRELOAD": f"{shim}:{library}"}
 
 
 def test_a_network_file_system_gets_no_mapped_file_and_no_wal(here, on_nfs):

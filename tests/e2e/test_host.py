@@ -3,7 +3,6 @@
 import fcntl
 import os
 import shlex
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -129,15 +128,11 @@ def open_files(pid):
 def test_sampling_does_not_wait_for_the_trace_to_be_made(here, tmp_path):
     """The collector is held back until the test has locked the empty trace. The watcher is the
     same command and passes the gate by, as that opens only once."""
-    gate, collector = tmp_path / "gate", tmp_path / "accspy"
+    gate = tmp_path / "gate"
     os.mkfifo(gate)
-    collector.write_text(
-        f"#!/bin/sh\n[ $1 != collect ] || read -r _ <{shlex.quote(str(gate))}\n"
-        f'exec {shlex.quote(str(here.command))} "$@"\n'
-    )
-    collector.chmod(0o755)
+    shim = here.shim_with(f"[ $1 != collect ] || read -r _ <{shlex.quote(str(gate))}")
     command = here.python("start(); print(); input(); synchronise(); print(); input()")
-    settings = {"LD_PRELOAD": shutil.copy(here.shim, tmp_path), "ACCSPY_OUTPUT": "t.sqlite"}
+    settings = {"LD_PRELOAD": shim, "ACCSPY_OUTPUT": "t.sqlite"}
     with here.start(*command, PYTHONUNBUFFERED=1, **settings) as program:
         program.stdout.readline()
         with open(here.folder / "t.sqlite", "r+b") as locked:

@@ -172,11 +172,9 @@ def with_a_looping_child_lost(here, looks):
     from the last of its sleeps. It is found gone 10 ms after them."""
     source = f"{FORKS_OTHER}\nfor _ in range(8): time.sleep(0.05)\nwork(); os.kill(other, 9)"
     trace = play(here, source)
-    sleeps = f"state = 'asleep' and {ON_LINE}", line_of(here.folder / "main.py", "range(8)")
-    trace.change(f"update t_look set lag_ns = {5 * MS} where {sleeps[0]}", sleeps[1])
-    woke = trace.value(
-        f"select max(start_ns + duration_ns) from t_look where {sleeps[0]}", sleeps[1]
-    )
+    sleeps, line = f"state = 'asleep' and {ON_LINE}", line_of(here.folder / "main.py", "range(8)")
+    trace.change(f"update t_look set lag_ns = {5 * MS} where {sleeps}", line)
+    woke = trace.value(f"select max(start_ns + duration_ns) from t_look where {sleeps}", line)
     usual = (
         f"select * from t_look where state = ? and {under('ignored')} order by looks desc limit 1"
     )

@@ -1,7 +1,5 @@
 """The watcher of a bare LD_PRELOAD: what it sees, and that nobody else notices it."""
 
-import shlex
-import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -56,26 +54,20 @@ def test_the_time_of_an_earlier_program_in_the_same_process_is_not_counted(here)
     assert milestones(checked(here, trace))["exec"] == 0
 
 
-def with_a_watcher_that(here, tmp_path, step):
+def with_a_watcher_that(here, step):
     """Runs a short program. A shell takes this step before it becomes the watcher."""
-    command = tmp_path / "accspy"
-    command.write_text(
-        f'#!/bin/sh\n[ $1 != watch ] || {{ {step}; }}\nexec {shlex.quote(str(here.command))} "$@"\n'
-    )
-    command.chmod(0o755)
-    return here.trace(
-        *here.python("for _ in passes(): pass"), LD_PRELOAD=shutil.copy(here.shim, tmp_path)
-    )
+    shim = here.shim_with(f"[ $1 != watch ] || {{ {step}; }}")
+    return here.trace(*here.python("for _ in passes(): pass"), LD_PRELOAD=shim)
 
 
-def test_a_program_that_ends_before_its_watcher_is_up_still_has_a_start(here, tmp_path):
-    trace = with_a_watcher_that(here, tmp_path, "sleep 0.25")
+def test_a_program_that_ends_before_its_watcher_is_up_still_has_a_start(here):
+    trace = with_a_watcher_that(here, "sleep 0.25")
     assert checked(here, trace).value("select count(*) from process_tree where is_traced") == 1
 
 
 @pytest.mark.parametrize("step", ["exit", "exec tail --pid=$2 -s 0.1 -f /dev/null"])
-def test_a_watcher_that_never_comes_up_costs_only_the_start(here, tmp_path, step):
-    trace = with_a_watcher_that(here, tmp_path, step)
+def test_a_watcher_that_never_comes_up_costs_only_the_start(here, step):
+    trace = with_a_watcher_that(here, step)
     assert trace.rows("select * from starts") == []
     assert trace.value("select count(*) from launches") > 0
 
