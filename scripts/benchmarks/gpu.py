@@ -57,20 +57,20 @@ class Rounds:
             print(f"| {name} | {' | '.join(cells)} |")
 
 
-def watchers_for(build: Path, copies: int = COPIES) -> dict[str, Watcher]:
+def watchers_for(build: Path, programs: Path, copies: int = COPIES) -> dict[str, Watcher]:
     watchers = {"bare": Watcher(copies=copies)}
     for mode in MODES:
         watchers[mode] = Watcher(
             settings={"LD_PRELOAD": build / "libaccspy.so", "ACCSPY_GPU": mode},
             copies=1 if mode == "full" else copies,
         )
+    if (programs / "bare_cupti.so").exists():
+        watchers[CUPTI] = Watcher(settings={"CUDA_INJECTION64_PATH": programs / "bare_cupti.so"})
     return watchers | ({PEER: Watcher(NSYS)} if shutil.which("nsys") else {})
 
 
 def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
-    watchers = watchers_for(build)
-    if (programs / "bare_cupti.so").exists():
-        watchers[CUPTI] = Watcher(settings={"CUDA_INJECTION64_PATH": programs / "bare_cupti.so"})
+    watchers = watchers_for(build, programs)
     if (programs / "bare_clock.so").exists():
         watchers[CLOCK] = Watcher(
             settings={"LD_PRELOAD": programs / "bare_clock.so"}, copies=COPIES
@@ -92,11 +92,12 @@ def launch_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     return loop
 
 
-def torch_rows(build: Path, rounds: int) -> Rounds | None:
+def torch_rows(build: Path, programs: Path, rounds: int) -> Rounds | None:
     if not importlib.util.find_spec("torch"):
         skipped("PyTorch's steps", "PyTorch")
         return None
-    watchers = watchers_for(build) | {TORCH: Watcher(arguments=["profiled"], leaves_nothing=True)}
+    watchers = watchers_for(build, programs)
+    watchers[TORCH] = Watcher(arguments=["profiled"], leaves_nothing=True)
     steps = Rounds(watchers, [sys.executable, str(ROOT / "tests/bench/torch_turns.py")], rounds, 30)
     steps.ratio("PyTorch's first step, likewise", "full", "bare", "first", 1.15)
     steps.ratio("its warm step, `off`, against bare", "off", "bare", "warm", 1.03)
@@ -106,12 +107,12 @@ def torch_rows(build: Path, rounds: int) -> Rounds | None:
     return steps
 
 
-def request_rows(build: Path, rounds: int) -> Rounds | None:
+def request_rows(build: Path, programs: Path, rounds: int) -> Rounds | None:
     if not importlib.util.find_spec("transformers"):
         skipped("a language model's requests", "transformers")
         return None
     subprocess.run([sys.executable, ROOT / "examples/starts/llama.py"], check=True)
-    watchers = watchers_for(build, copies=2)
+    watchers = watchers_for(build, programs, copies=2)
     del watchers["off"]
     command = [sys.executable, str(ROOT / "tests/bench/llm_turns.py")]
     requests = Rounds(watchers, command, rounds, 12)
@@ -119,12 +120,13 @@ def request_rows(build: Path, rounds: int) -> Rounds | None:
         "a language model's warm request, `full`, against bare", "full", "bare", "warm", 1.1
     )
     requests.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.02)
+    requests.ratio(f"the same, {CUPTI}", CUPTI, "bare", "warm", None)
     requests.ratio(f"the same, {PEER}", PEER, "bare", "warm", None)
     return requests
 
 
 def graph_rows(build: Path, programs: Path, rounds: int) -> Rounds:
-    watchers = watchers_for(build, copies=1)
+    watchers = watchers_for(build, programs, copies=1)
     del watchers["off"]
     if PEER in watchers:
         watchers[PEER] = Watcher([*NSYS, "--cuda-graph-trace=node"])
@@ -134,6 +136,7 @@ def graph_rows(build: Path, programs: Path, rounds: int) -> Rounds:
     replays.ratio(
         f"replaying a graph of 500 nodes, `full`, against {PEER}", "full", PEER, "warm", 1
     )
+    replays.ratio(f"the same, against {CUPTI}", "full", CUPTI, "warm", None)
     replays.ratio("the same, `sampled`, against bare", "sampled", "bare", "warm", 1.02)
     return replays
 
@@ -202,8 +205,8 @@ def run(build: Path, programs: Path | None, rounds: int, parts: list[str]) -> No
     heading(f"on {gpu}")
     fewer = (rounds + 1) // 2
     loop = launch_rows(build, programs, rounds) if "launch" in parts else None
-    steps = torch_rows(build, fewer) if "torch" in parts else None
-    requests = request_rows(build, fewer) if "llm" in parts else None
+    steps = torch_rows(build, programs, fewer) if "torch" in parts else None
+    requests = request_rows(build, programs, fewer) if "llm" in parts else None
     replays = graph_rows(build, programs, fewer) if "graph" in parts else None
     if "trace" in parts:
         trace_rows(build, programs, (fewer + 1) // 2)
