@@ -1,5 +1,5 @@
-"""Runs of the rebuilt reports on an H100 or H200, analysed again. Those without "perf" in their
-names had no perf events."""
+"""Runs of the rebuilt reports on an H100 or H200, analysed again. Those without "perf" or "unread"
+in their names had no perf events."""
 
 import subprocess
 
@@ -37,18 +37,30 @@ def run(here, stored, analysed):
     [
         *sorted(set(STALLS) - {"gc_full_collection", "triton_constexpr_stride"}),
         "compile_inference_mode-perf",
+        "compile_inference_mode-shared_gpu",
+        "conv_on_new_thread-other_kernels",
         "cudnn_benchmark_sizes-again",
+        "cudnn_benchmark_sizes-compiles",
         "dataloader_each_epoch-perf",
         "dataloader_each_epoch-slow_forks",
+        "dataloader_each_epoch-unread_forks",
     ],
 )
 def test_each_stall_has_its_excess_and_its_fix(run, name):
     check_stalls(name.split("-")[0], run(name))
 
 
-@pytest.mark.parametrize("name", sorted(set(REPEATS) - {"numba_nested_kernel"}))
+@pytest.mark.parametrize(
+    "name", ["empty_cache_each_step", "empty_cache_each_step-busy_device", "fft_many_sizes"]
+)
 def test_repeated_work_has_the_cost_that_its_fix_saved(run, name):
-    check_repeats(name, run(name), run(f"{name}-fix"))
+    check_repeats(name.split("-")[0], run(name), run(f"{name}-fix"))
+
+
+def test_the_gates_see_a_stall_after_passes_that_another_job_slowed(here, analysed):
+    path = analysed("compile_inference_mode-shared_gpu")
+    assert "pass 11" in here.accspy("check", path, "--max-stall=20ms", status=1).stdout
+    here.accspy("check", path, "--no-cold-after=steady", status=1)
 
 
 def test_a_loop_of_graphs_outweighs_its_set_up(analysed):

@@ -5,13 +5,40 @@
 #include "collector/store/cold.sql.h"
 
 enum { TRIFLE_SHARE = 20 }; /* a cost of less than one part in this leaves a pass steady */
+enum { LEVEL_PASSES = 5 };
 
 struct sweep {
     struct analysis *analysis;
     size_t next_cost;
     int64_t passes_before;
     struct pass next_kept; /* while folds are being read again */
+    int64_t level_from;
 };
+
+static bool is_far_slower(const struct pass *pass, int64_t usual_ns) {
+    return pass_net_ns(pass) > usual_ns * 2 + MS_NS;
+}
+
+/* Early passes may be slow only because another job has the device. So a run of them that does the
+ * steady pass's work, with no cold cost, is steady too if a far slower pass breaks it. Returns its
+ * first pass, or 0. */
+static int64_t find_broken_level(const struct analysis *analysis) {
+    const struct loop *loop = &analysis->loop;
+    uint64_t steady = pass_signature(&analysis->timeline, loop_steady_pass(loop));
+    size_t level = 0;
+    int64_t slowest_ns = 0;
+    for (size_t i = 1; i < loop->count && pass_follows(&loop->passes[i]); i++) {
+        const struct pass *pass = &loop->passes[i];
+        if (level >= LEVEL_PASSES && is_far_slower(pass, slowest_ns))
+            return pass->number - (int64_t)level;
+        bool is_plain =
+            ledger_wall_ns(&analysis->ledger, pass->span) * TRIFLE_SHARE <= pass_net_ns(pass) &&
+            pass_signature(&analysis->timeline, pass) == steady;
+        level = is_plain ? level + 1 : 0;
+        slowest_ns = is_plain ? max_ns(slowest_ns, pass_net_ns(pass)) : 0;
+    }
+    return 0;
+}
 
 static int64_t next_cost_ns(const struct sweep *sweep) {
     const struct ledger *ledger = &sweep->analysis->ledger;
@@ -40,11 +67,12 @@ static void store_pass(void *argument, struct pass pass) {
     bool is_cold = cold_ns * TRIFLE_SHARE > loop->steady_ns;
     pass.overhead_ns =
         spans_within(&analysis->timeline.overhead, pass.span.start_ns, pass.span.end_ns);
-    if (!loop->steady_from && !is_cold && pass_net_ns(&pass) <= loop->slowest_usual_ns) {
+    if (!loop->steady_from && (pass.number == sweep->level_from ||
+                               (!is_cold && pass_net_ns(&pass) <= loop->slowest_usual_ns))) {
         loop->steady_from = pass.number;
         loop->steady_after_ns = pass.span.end_ns;
     }
-    bool is_unusual = cold_ns || pass_net_ns(&pass) > loop->slowest_usual_ns * 2 + MS_NS;
+    bool is_unusual = cold_ns || is_far_slower(&pass, loop->slowest_usual_ns);
     if (!loop->anchor.call || pass.number <= loop->anchor.stored || is_unusual)
         sql_add_pass(analysis->catalog->db, analysis->catalog->process, pass.number,
                      pass.span.start_ns, span_ns(pass.span), cold_ns, loop->steady_from && !is_cold,
@@ -98,7 +126,7 @@ void passes_store(struct analysis *analysis) {
     sql_forget_passes(catalog->db, catalog->process);
     if (!loop->count)
         return;
-    struct sweep sweep = {analysis};
+    struct sweep sweep = {analysis, .level_from = find_broken_level(analysis)};
     if (loop->range_name && loop->total > (int64_t)loop->count)
         ranges_visit(catalog, loop, store_pass, &sweep);
     else

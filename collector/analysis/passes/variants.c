@@ -52,6 +52,16 @@ static bool is_mostly_even(const struct sequence *sequence, const struct candida
     return even >= FEWEST_LAPS && even * 10 >= kept_to_last * 7;
 }
 
+/* Those in folds are taken to be even. */
+static int64_t count_even(const struct sequence *sequence, const struct candidate *loop) {
+    int64_t even = 0;
+    for (size_t i = 0; i + 1 < loop->count; i++) {
+        const struct occurrence *lap = &loop->anchors[i];
+        even += is_kept(sequence, lap) ? is_even(sequence, loop, lap) : lap[1].number - lap->number;
+    }
+    return even;
+}
+
 static void note_kernels(struct search *search, const struct occurrence *lap, unsigned where) {
     for (size_t place = lap[0].place; place < lap[1].place; place++)
         if (call_at(search->sequence, place)->kind == IS_LAUNCH)
@@ -303,7 +313,9 @@ static bool is_better(struct search *search, struct candidate *fine, const struc
                                       (waits || division.single * 2 >= division.laps)
                                 : waits;
     *looks += may_be;
-    may_be = may_be && trim(search, fine) && fine->passes > found->passes;
+    /* A kernel that one odd pass launches several times adds laps, but no pass. */
+    may_be = may_be && trim(search, fine) && fine->passes > found->passes &&
+             count_even(sequence, fine) >= count_even(sequence, found);
     if (may_be) {
         memset(is_marked, 0, fine->count * sizeof *is_marked);
         division = divide(sequence, found, fine, is_marked);

@@ -6,7 +6,7 @@
 
 #include "collector/base/memory.h"
 
-enum { TIMERS_OF_A_BENCH = 4 };
+enum { TIMERS_OF_A_BENCH = 4, BUILDING_SHARE = 10 };
 
 #define NEAR_NS (200 * MS_NS)
 
@@ -164,6 +164,23 @@ static void mark_candidates(struct marking *marking, struct round round, struct 
         call->is_trial = true;
 }
 
+/* cuDNN builds its candidates, waits for the device, and at once times the first. A wait of the
+ * program's own comes soon after its work instead. */
+static void mark_opening_waits(struct marking *marking) {
+    struct call *before = NULL;
+    struct call *wait = NULL;
+    for (struct call *call = marking->calls; call < marking->calls + marking->count; call++) {
+        if (call->kind > IS_WAIT)
+            continue;
+        if (before && wait->kind == IS_WAIT && call->is_trial && call->tid == wait->tid &&
+            !is_the_programs(marking, wait) &&
+            (call->start_ns - wait->end_ns) * BUILDING_SHARE <= wait->start_ns - before->end_ns)
+            wait->is_trial = true;
+        before = wait;
+        wait = call;
+    }
+}
+
 static void follow_timers(struct marking *marking) {
     struct call *end = marking->calls + marking->count;
     for (struct round round = {.end = marking->calls}; round.end < end;)
@@ -189,6 +206,7 @@ void trials_mark_named(struct analysis *analysis) {
                              ? has_tuner(&marking, call)
                              : spans_within(&tuning, call->start_ns, call->end_ns + 1) > 0;
     follow_timers(&marking);
+    mark_opening_waits(&marking);
     mark_tuning_threads(&marking);
     for (struct fold *fold = timeline->folds; fold < timeline->folds + timeline->fold_count; fold++)
         fold->is_trial = fold->at > 0 && fold->at < marking.count &&

@@ -4,6 +4,8 @@
 #include "collector/analysis/stalls/repeats.h"
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
+#include "collector/base/sorted.h"
+#include "collector/store/rules.sql.h"
 #include "collector/store/stalls.sql.h"
 
 enum { PASSES_MAX = 200 };
@@ -11,37 +13,72 @@ enum { PASSES_MAX = 200 };
 struct churn {
     int64_t ns;
     int64_t allocations, releases;
-    int64_t turn_ns;
 };
 
-/* A release may first wait for the device, so it counts only if that was idle. The stream-ordered
- * calls use a pool, and not the driver. */
-static struct churn measure(struct analysis *analysis, const struct pass *pass) {
-    struct timeline *timeline = &analysis->timeline;
-    struct churn churn = {.turn_ns = pass->span.end_ns - pass[-1].span.end_ns};
-    bool is_idle = pass[-1].end > 0 && timeline->calls[pass[-1].end - 1].kind == IS_WAIT;
-    for (size_t i = pass[-1].end; i < pass->end; i++) {
-        const struct call *call = &timeline->calls[i];
-        if (call->kind <= IS_WAIT)
-            is_idle = call->kind == IS_WAIT;
-        if ((call->kind != IS_ALLOCATION && call->kind != IS_RELEASE) ||
-            strstr(name_of_call(analysis->catalog, call->name), "Async"))
-            continue;
-        churn.allocations += call->kind == IS_ALLOCATION;
-        churn.releases += call->kind == IS_RELEASE;
-        churn.ns += call->kind == IS_ALLOCATION || is_idle ? timeline_net_ns(timeline, call) : 0;
-        is_idle |= call->kind == IS_RELEASE;
+/* When the kernels of this pass and the last ran. False if some have no device time. */
+static bool find_kernel_runs(struct analysis *analysis, const struct pass *pass,
+                             struct spans *runs) {
+    struct id_range from =
+        timeline_launches_around(&analysis->timeline, pass[-1].span.start_ns, 0, 0);
+    struct id_range to = timeline_launches_around(&analysis->timeline, pass->span.end_ns, 0, 0);
+    bool has_all = true;
+    FOR_EACH_ROW(run, sql_kernel_runs(analysis->catalog->db, from.from, to.to)) {
+        bool is_timed = time_is_plausible(run.start_ns) && time_is_plausible(run.end_ns);
+        has_all &= is_timed;
+        if (is_timed)
+            spans_add(runs, run.start_ns, run.end_ns);
     }
-    churn.ns *= churn.allocations && churn.releases;
+    return has_all;
+}
+
+/* The stream-ordered calls use a pool, and not the driver. */
+static bool is_churn(struct analysis *analysis, const struct call *call) {
+    return (call->kind == IS_ALLOCATION || call->kind == IS_RELEASE) &&
+           !strstr(name_of_call(analysis->catalog, call->name), "Async");
+}
+
+/* The calls hold nothing up while a kernel runs. A release first waits for the device, so it is
+ * left out if that may be for a copy, or for a kernel whose end is unknown. */
+static int64_t find_lost_ns(struct analysis *analysis, const struct pass *pass) {
+    struct timeline *timeline = &analysis->timeline;
+    struct spans runs = {0};
+    bool has_all_runs = find_kernel_runs(analysis, pass, &runs);
+    bool may_wait = !pass[-1].end || timeline->calls[pass[-1].end - 1].kind != IS_WAIT;
+    int64_t ns = 0;
+    for (const struct call *call = &timeline->calls[pass[-1].end];
+         call < &timeline->calls[pass->end]; call++) {
+        if (call->kind <= IS_WAIT)
+            may_wait = call->kind == IS_COPY || (call->kind == IS_LAUNCH && !has_all_runs);
+        if (!is_churn(analysis, call))
+            continue;
+        for (struct span rest = {call->start_ns, call->end_ns}, gap;
+             (call->kind == IS_ALLOCATION || !may_wait) && spans_next_gap(&runs, &rest, &gap);)
+            ns += span_ns(gap) - spans_within(&timeline->overhead, gap.start_ns, gap.end_ns);
+        may_wait &= call->kind != IS_RELEASE;
+    }
+    spans_free(&runs);
+    return ns;
+}
+
+static struct churn measure(struct analysis *analysis, const struct pass *pass) {
+    struct churn churn = {0};
+    for (const struct call *call = &analysis->timeline.calls[pass[-1].end];
+         call < &analysis->timeline.calls[pass->end]; call++)
+        if (is_churn(analysis, call))
+            ++*(call->kind == IS_ALLOCATION ? &churn.allocations : &churn.releases);
+    churn.ns = churn.allocations && churn.releases ? find_lost_ns(analysis, pass) : 0;
     return churn;
 }
 
-/* That of a sample next to a release, which says who asked for that. */
+/* That of a sample over a release, which says who asked for that. A sample also stands for the time
+ * before its first look, when the thread may have been anywhere. */
 static int64_t find_sampled_stack(struct analysis *analysis, const struct call *release) {
     const struct sample *sample =
         sample_at(&analysis->timeline.samples, release->tid, release->start_ns);
-    return sample && sample->end_ns >= release->end_ns && sample->count > 1 ? sample->stack
-                                                                            : UNKNOWN;
+    return sample && sample->count > 1 && sample->end_ns >= release->end_ns &&
+                   sample->start_ns + sample_look_ns(sample) <= release->end_ns
+               ? sample->stack
+               : UNKNOWN;
 }
 
 /* Only a process's first allocations from each place may have a stack. */
@@ -58,13 +95,6 @@ static int64_t find_stack(struct analysis *analysis) {
     return sampled;
 }
 
-static int by_time(const void *left, const void *right) {
-    const struct churn *a = left;
-    const struct churn *b = right;
-    return a->ns != b->ns ? (a->ns > b->ns) - (a->ns < b->ns)
-                          : (a->turn_ns > b->turn_ns) - (a->turn_ns < b->turn_ns);
-}
-
 void churn_judge(struct analysis *analysis, bool repeats_plans) {
     const struct loop *loop = &analysis->loop;
     struct churn churns[PASSES_MAX];
@@ -75,15 +105,16 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
             churns[count++] = measure(analysis, &loop->passes[i]);
     if (count < FEWEST_REPEATS)
         return;
-    qsort(churns, count, sizeof *churns, by_time);
+    qsort(churns, count, sizeof *churns, sorted_by_first_value);
     struct churn usual = churns[(count - 1) / 2];
+    int64_t turn_ns = loop->steady_ns + max_ns(loop->between_ns, 0);
     struct cost cost = {.cause = CAUSE_ALLOCATOR_CHURN, .stack = find_stack(analysis)};
-    if (!is_real_part(usual.ns, usual.turn_ns) ||
+    if (!is_real_part(usual.ns, turn_ns) ||
         (repeats_plans && facts_of(analysis, cost.stack)->planner))
         return;
     char *evidence = string_format(
         "each pass gives memory back to the driver and takes it again: %s of its %s, in %s calls",
-        figure_time(usual.ns).text, figure_time(usual.turn_ns).text,
+        figure_time(usual.ns).text, figure_time(turn_ns).text,
         figure_count(usual.allocations + usual.releases).text);
     sql_stalls_add_finding(analysis->catalog->db, analysis->catalog->process,
                            causes[CAUSE_ALLOCATOR_CHURN].name, usual.ns * (loop->total - 1),

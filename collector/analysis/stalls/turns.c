@@ -95,18 +95,26 @@ static struct span find_lead(const struct analysis *analysis, const struct pass 
     return lead;
 }
 
-/* A large process can't be read while it forks, which may take 20 ms. So time unseen between two
- * looks at the starting of workers, with no call in it, was spent on that. */
+/* A large process can't be read while it forks, which may take 20 ms. Its samples are then missing,
+ * or lack the script's frames. So such time between two looks at the starting of workers, with no
+ * call in it, was spent on that. */
 static void bridge_forks(struct analysis *analysis) {
     struct timeline *timeline = &analysis->timeline;
-    for (size_t i = 1; i < timeline->samples.count; i++) {
-        struct sample *before = &timeline->samples.items[i - 1];
-        const struct sample *after = before + 1;
-        struct span gap = {before->end_ns, after->start_ns};
-        if (before->tid == after->tid && span_ns(gap) > 0 && span_ns(gap) <= LONGEST_FORK_NS &&
-            facts_of(analysis, before->stack)->pool && facts_of(analysis, after->stack)->pool &&
-            timeline_find(timeline, gap.start_ns) == timeline_find(timeline, gap.end_ns))
-            before->end_ns = gap.end_ns;
+    struct sample *before = NULL;
+    for (size_t i = 0; i < timeline->samples.count; i++) {
+        struct sample *after = &timeline->samples.items[i];
+        const struct stack_facts *facts = facts_of(analysis, after->stack);
+        if (before && before->tid != after->tid)
+            before = NULL;
+        if (!facts->has_script)
+            continue;
+        if (before && facts->pool && after->start_ns - before->end_ns <= LONGEST_FORK_NS &&
+            timeline_find(timeline, before->end_ns) == timeline_find(timeline, after->start_ns))
+            for (struct sample *each = before; each < after; each++) {
+                each->stack = before->stack;
+                each->end_ns = max_ns(each->end_ns, each[1].start_ns);
+            }
+        before = facts->pool ? after : NULL;
     }
 }
 
