@@ -31,6 +31,11 @@ const struct framework framework_openacc = {
          .has_no_cure = true},
         {CAUSE_JIT_COMPILE, NULL, PLACES(NVIDIA_OFFLOAD), BUILD_FOR_THE_GPU},
         {CAUSE_JIT_CACHE_LOAD, NULL, PLACES(NVIDIA_OFFLOAD), BUILD_FOR_THE_GPU}),
+    .repeat_remedies = LIST_OF(
+        struct remedy,
+        {CAUSE_ALLOCATOR_CHURN, NULL, IN_GCC_PLUGIN,
+         "GCC's runtime allocates for each region's arguments, and for data that is not on the "
+         "device. Keep the data there with a data region, and use fewer and larger regions."}),
     .warm_remedies = LIST_OF(struct warm_remedy,
                              {RULE_SMALL_GRID, "nvkernel_*_F[0-9]*L[0-9]*", .fix = USE_TEAMS},
                              {RULE_SMALL_GRID, "__omp_offloading_*", .fix = USE_TEAMS},

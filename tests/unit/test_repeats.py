@@ -215,3 +215,32 @@ def test_samples_that_were_cut_off_inside_a_plan_count_for_it(analyse):
     assert trace.tuples("select cause, subject, duration_ns from stalls") == [
         ("plan_build", "cuDNN attention", 300 * MS)
     ]
+
+
+def churn_of(analyse, *facts):
+    """Each pass launches, allocates for 2 ms, and frees for 1 ms."""
+    slow = (
+        "update t_call set host_ns = host_ns + case char(name)"
+        f" when '+' then {2 * MS} when '-' then {MS} else 0 end - {10 * US} * (char(name) != '.')"
+    )
+    (finding,) = at_stake(analyse("A+~~-~." * 11, slow, *facts)[0])
+    assert finding.rule == "allocator_churn"
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("kernel_ms", "lost_ms"),
+    [(None, 2), (0, 3), (1, 2), (2.5, 0.5)],
+    ids=["untimed", "instant", "in the allocation", "in the release"],
+)
+def test_allocating_costs_nothing_while_a_kernel_runs(analyse, kernel_ms, lost_ms):
+    timed = [f"update t_launch set gpu_delay_ns = {20 * US}, gpu_ns = {int((kernel_ms or 0) * MS)}"]
+    finding = churn_of(analyse, *(timed if kernel_ms is not None else []))
+    assert finding.cost_ns == pytest.approx(10 * lost_ms * MS, abs=10 * 20 * US)
+
+
+def test_gccs_own_allocations_get_its_advice_and_no_line(analyse):
+    stack = frames(1, "libgomp-plugin-nvptx.so.1:nvptx_exec", 30)
+    finding = churn_of(analyse, *stack, "update t_launch set stack = 1 where id = 1")
+    assert "data region" in finding.advice
+    assert finding.stack is None

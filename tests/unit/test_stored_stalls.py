@@ -1,5 +1,5 @@
-"""Runs of the rebuilt reports on an H100 or H200, analysed again. Those without "perf" or "unread"
-in their names had no perf events."""
+"""Runs of the rebuilt reports on an H100 or H200, analysed again. Those without "perf" in their
+names had no perf events."""
 
 import subprocess
 
@@ -36,14 +36,15 @@ def run(here, stored, analysed):
     "name",
     [
         *sorted(set(STALLS) - {"gc_full_collection", "triton_constexpr_stride"}),
+        "checkpoint_in_loop-perf_uneven",
         "compile_inference_mode-perf",
         "compile_inference_mode-shared_gpu",
-        "conv_on_new_thread-other_kernels",
+        "conv_on_new_thread-perf_other_kernels",
         "cudnn_benchmark_sizes-again",
         "cudnn_benchmark_sizes-compiles",
         "dataloader_each_epoch-perf",
         "dataloader_each_epoch-slow_forks",
-        "dataloader_each_epoch-unread_forks",
+        "dataloader_each_epoch-perf_unread_forks",
     ],
 )
 def test_each_stall_has_its_excess_and_its_fix(run, name):
@@ -51,7 +52,7 @@ def test_each_stall_has_its_excess_and_its_fix(run, name):
 
 
 @pytest.mark.parametrize(
-    "name", ["empty_cache_each_step", "empty_cache_each_step-busy_device", "fft_many_sizes"]
+    "name", ["empty_cache_each_step", "empty_cache_each_step-perf", "fft_many_sizes"]
 )
 def test_repeated_work_has_the_cost_that_its_fix_saved(run, name):
     check_repeats(name.split("-")[0], run(name), run(f"{name}-fix"))

@@ -315,7 +315,8 @@ static bool is_better(struct search *search, struct candidate *fine, const struc
     *looks += may_be;
     /* A kernel that one odd pass launches several times adds laps, but no pass. */
     may_be = may_be && trim(search, fine) && fine->passes > found->passes &&
-             count_even(sequence, fine) >= count_even(sequence, found);
+             (count_even(sequence, fine) - count_even(sequence, found)) * 2 >=
+                 fine->passes - found->passes;
     if (may_be) {
         memset(is_marked, 0, fine->count * sizeof *is_marked);
         division = divide(sequence, found, fine, is_marked);

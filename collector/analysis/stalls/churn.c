@@ -70,29 +70,42 @@ static struct churn measure(struct analysis *analysis, const struct pass *pass) 
     return churn;
 }
 
-/* That of a sample over a release, which says who asked for that. A sample also stands for the time
- * before its first look, when the thread may have been anywhere. */
-static int64_t find_sampled_stack(struct analysis *analysis, const struct call *release) {
-    const struct sample *sample =
-        sample_at(&analysis->timeline.samples, release->tid, release->start_ns);
-    return sample && sample->count > 1 && sample->end_ns >= release->end_ns &&
-                   sample->start_ns + sample_look_ns(sample) <= release->end_ns
-               ? sample->stack
-               : UNKNOWN;
-}
-
-/* Only a process's first allocations from each place may have a stack. */
+/* Only a process's first allocations from each place may have a stack. Otherwise it is that of the
+ * samples over most of the releases' time, as any one may be from a moment later. */
 static int64_t find_stack(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
-    int64_t sampled = UNKNOWN;
+    struct keymap totals = KEYMAP_OF(int64_t);
+    int64_t stack = UNKNOWN;
+    int64_t most_ns = 0;
     for (size_t i = loop->passes[loop->count - 1].end; i-- > loop->passes[0].end;) {
         const struct call *call = &analysis->timeline.calls[i];
-        if (call->kind == IS_ALLOCATION && call->stack != UNKNOWN)
-            return call->stack;
-        if (call->kind == IS_RELEASE && sampled == UNKNOWN)
-            sampled = find_sampled_stack(analysis, call);
+        if (call->kind == IS_ALLOCATION && call->stack != UNKNOWN) {
+            stack = call->stack;
+            break;
+        }
+        const struct sample *sample =
+            call->kind == IS_RELEASE
+                ? sample_at(&analysis->timeline.samples, call->tid, call->start_ns)
+                : NULL;
+        if (!sample || sample->count < 2 || sample->end_ns < call->end_ns)
+            continue;
+        int64_t *ns = keymap_get(&totals, &sample->stack, sizeof sample->stack, NULL);
+        *ns += call->end_ns - call->start_ns;
+        stack = *ns > most_ns ? sample->stack : stack;
+        most_ns = max_ns(most_ns, *ns);
     }
-    return sampled;
+    keymap_clear(&totals, NULL);
+    return stack;
+}
+
+/* With no stack of the calls' own, a launch's still says which runtime is in use. */
+static const char *find_fix(struct analysis *analysis, int64_t stack) {
+    const struct pass *first = &analysis->loop.passes[0];
+    for (size_t i = first->first; stack == UNKNOWN && i < first->end; i++)
+        if (analysis->timeline.calls[i].kind == IS_LAUNCH)
+            stack = analysis->timeline.calls[i].stack;
+    return fix_for_repeats(analysis, &(struct cost){.cause = CAUSE_ALLOCATOR_CHURN, .stack = stack},
+                           true);
 }
 
 void churn_judge(struct analysis *analysis, bool repeats_plans) {
@@ -108,9 +121,8 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
     qsort(churns, count, sizeof *churns, sorted_by_first_value);
     struct churn usual = churns[(count - 1) / 2];
     int64_t turn_ns = loop->steady_ns + max_ns(loop->between_ns, 0);
-    struct cost cost = {.cause = CAUSE_ALLOCATOR_CHURN, .stack = find_stack(analysis)};
-    if (!is_real_part(usual.ns, turn_ns) ||
-        (repeats_plans && facts_of(analysis, cost.stack)->planner))
+    int64_t stack = find_stack(analysis);
+    if (!is_real_part(usual.ns, turn_ns) || (repeats_plans && facts_of(analysis, stack)->planner))
         return;
     char *evidence = string_format(
         "each pass gives memory back to the driver and takes it again: %s of its %s, in %s calls",
@@ -118,7 +130,7 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
         figure_count(usual.allocations + usual.releases).text);
     sql_stalls_add_finding(analysis->catalog->db, analysis->catalog->process,
                            causes[CAUSE_ALLOCATOR_CHURN].name, usual.ns * (loop->total - 1),
-                           evidence, fix_for_repeats(analysis, &cost, true), cost.stack,
+                           evidence, find_fix(analysis, stack), stack,
                            loop_steady_pass(loop)->number, NULL);
     free(evidence);
 }

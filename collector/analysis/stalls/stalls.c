@@ -69,8 +69,8 @@ static struct norm find_norm(const struct turn *turns, size_t count) {
     return norm;
 }
 
-static bool is_slow(const struct turn *turn, const struct norm *norm) {
-    return turn->ns - norm->ns >= max_ns(SMALLEST_STALL_NS, norm->ns / USUAL_SHARE);
+static bool is_slow(int64_t ns, const struct norm *norm) {
+    return ns - norm->ns >= max_ns(SMALLEST_STALL_NS, norm->ns / USUAL_SHARE);
 }
 
 static struct slow_turn set_against(const struct turn *turn, const struct norm *norm) {
@@ -93,12 +93,14 @@ static void find_slow(struct search *search, const struct turn *turns, size_t co
     bool is_rare = count * 2 < search->turn_count;
     for (const struct turn *turn = turns; turn < turns + count; turn++) {
         struct slow_turn slow = set_against(turn, &like);
-        if (is_rare && (!is_slow(turn, &like) || slow.excess.may_be_work)) {
+        bool copies_more = is_rare && only_copies_more(turn, &search->whole);
+        if ((is_rare && (!is_slow(turn->ns, &like) || slow.excess.may_be_work)) ||
+            (copies_more && is_slow(like.ns, &search->whole))) {
             slow = set_against(turn, &search->whole);
-            slow.excess.may_be_copies = only_copies_more(turn, &search->whole);
-            slow.excess.may_be_work |= !slow.excess.may_be_copies;
+            slow.excess.may_be_copies = copies_more;
+            slow.excess.may_be_work |= !copies_more;
         }
-        if (is_slow(turn, &slow.norm))
+        if (is_slow(turn->ns, &slow.norm))
             *ARRAY_APPEND(search->slow, search->count) = slow;
     }
 }
