@@ -53,6 +53,19 @@ def test_a_pass_that_waits_before_and_after_its_work_is_one(analyse):
     assert trace.column("select passes from loops") == [len(NEW_SHAPES)]
 
 
+@pytest.mark.parametrize("rare", [(0, 1, 1), (1, 0, 0)])
+def test_passes_that_never_wait_begin_with_their_input(analyse, rare):
+    order = [0] * 10 + [1, 0] * 5 + [*rare] * 3 + [1]
+    passes = "".join("|>" + ("a", "bc")[shape] + "R" for shape in order)
+    check_passes(analyse, passes + "$", *launched_from("abcR"))
+
+
+def test_a_free_on_a_new_thread_belongs_to_that_threads_pass(analyse):
+    program = "|AB." * 5 + "|-AB." + "|AB." * 5 + "$"
+    lane = "insert into t_lane (id, process, tid, graph) values (2, 1, 8, 0)"
+    check_passes(analyse, program, lane, "update t_call set lane = 2 where char(name) = '-'")
+
+
 def test_a_kernel_that_most_passes_add_marks_no_outer_loop(analyse):
     check_passes(analyse, "".join(f"|AB{'X' * (n % 5 != 3)}C." for n in range(40)) + "$")
 

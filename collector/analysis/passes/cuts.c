@@ -79,8 +79,12 @@ static size_t find_lead(const struct sequence *sequence, const struct candidate 
     size_t period = loop->anchors[loop->model + 1].place - model;
     size_t tail = match_tail(sequence, loop).of_model;
     size_t lead = longest_lead(sequence, loop);
-    bool ends_on_wait = !call_at(sequence, (tail < period ? model + tail : model))->waits;
-    *is_sure = !timeline_is_cut_off(sequence->timeline) && period - tail <= lead && ends_on_wait;
+    const struct call *next = call_at(sequence, tail < period ? model + tail : model);
+    /* After an input, the first pass may have launched other kernels than the model does. */
+    bool is_input =
+        next->kind == IS_COPY && sequence->use_of[next->key]->first < loop->anchors[0].place;
+    *is_sure = !timeline_is_cut_off(sequence->timeline) && !next->waits &&
+               (period - tail <= lead || is_input);
     for (size_t at = tail; at < period; at++)
         *is_sure &= !is_variant(sequence, loop, model + at);
     if (*is_sure)
@@ -174,6 +178,22 @@ static bool begins_after_wait(const struct sequence *sequence, const struct cand
            waits_in(sequence, last, end) && !launches_in(sequence, end, sequence->count);
 }
 
+/* If the model begins with its only copy of a kind, so does this pass, however many kernels come
+ * before its anchor. Returns how many calls that makes, or else `lead`. */
+static size_t since_input(const struct sequence *sequence, const struct candidate *loop,
+                          const struct occurrence *anchor, size_t lead) {
+    const struct occurrence *model = &loop->anchors[loop->model];
+    const struct call *input = call_at(sequence, model[1].place - lead);
+    size_t inputs = 0;
+    for (size_t place = model[0].place; place < model[1].place; place++)
+        inputs += call_at(sequence, place)->key == input->key;
+    for (size_t place = anchor->place;
+         input->kind == IS_COPY && inputs == 1 && --place > anchor[-1].place;)
+        if (call_at(sequence, place)->key == input->key)
+            return anchor->place - place;
+    return lead;
+}
+
 static struct cut *cut_before_anchors(const struct sequence *sequence, const struct candidate *loop,
                                       size_t lead, bool follows_wait, size_t *count) {
     const struct occurrence *anchors = loop->anchors;
@@ -183,7 +203,9 @@ static struct cut *cut_before_anchors(const struct sequence *sequence, const str
     for (size_t i = 1; i < loop->count; i++) {
         size_t room = anchors[i].place - anchors[i - 1].place - 1;
         size_t own = follows_wait ? since_wait(sequence, &anchors[i]) : room;
-        size_t taken = own < room ? own : lead < room ? lead : room;
+        size_t taken = own < room    ? own
+                       : lead < room ? since_input(sequence, loop, &anchors[i], lead)
+                                     : room;
         *ARRAY_APPEND(cuts, *count) = cut_near(sequence, anchors[i], anchors[i].place - taken, 0);
     }
     struct occurrence last = anchors[loop->count - 1];
@@ -252,8 +274,18 @@ static void take_leading_calls(const struct sequence *sequence, const struct cut
             }
 }
 
-/* Frees and timers go with the work before them, and other calls with the work after. The last pass
- * takes no more of those than the one before it. */
+/* Frees and timers go with the work before them, unless their thread had no part in that. */
+static bool takes_next_call(const struct timeline *timeline, const struct pass *pass) {
+    const struct call *next = &timeline->calls[pass->end];
+    if (pass->end == timeline->call_count || (next->kind != IS_RELEASE && next->kind != IS_TIMER))
+        return false;
+    for (size_t i = pass->end; i-- > pass->first;)
+        if (timeline->calls[i].tid == next->tid)
+            return true;
+    return false;
+}
+
+/* Other calls go with the work after them. The last pass takes no more than the one before it. */
 static struct pass *make_passes(const struct sequence *sequence, const struct cut *cuts,
                                 size_t count, size_t from) {
     const struct timeline *timeline = sequence->timeline;
@@ -268,9 +300,7 @@ static struct pass *make_passes(const struct sequence *sequence, const struct cu
         size_t allowed = i + 1 < count || !i
                              ? SIZE_MAX
                              : pass[-1].end - sequence->places[cuts[i].place - 1].call - 1;
-        for (; allowed && pass->end < timeline->call_count &&
-               (calls[pass->end].kind == IS_RELEASE || calls[pass->end].kind == IS_TIMER);
-             allowed--)
+        for (; allowed && takes_next_call(timeline, pass); allowed--)
             pass->end++;
     }
     take_leading_calls(sequence, cuts, passes, from);
