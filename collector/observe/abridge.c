@@ -46,6 +46,13 @@ bool abridge_has_users(struct keymap *memo, const struct frame *frames, size_t c
     return false;
 }
 
+bool abridge_has_activity(struct keymap *memo, const struct sample *sample) {
+    unsigned traits = 0;
+    for (size_t i = 0; i < sample->frame_count; i++)
+        traits |= traits_of(memo, &sample->frames[i]);
+    return (traits & (ACTIVITY | TUNING)) == ACTIVITY;
+}
+
 /* A library such as cuDNN is several objects. The frame by which the outermost was entered names
  * the function that was called, and that of its caller may name the operation. Each is `count` if
  * there is none. */

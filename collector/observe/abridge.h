@@ -15,3 +15,7 @@ void abridge_native(struct keymap *memo, const struct frame *frames, size_t coun
                     struct sample *sample);
 void abridge_script(struct keymap *memo, const struct frame *frames, size_t count,
                     struct sample *sample);
+
+/* Whether a sample's frames give its cause away, as for an import or a compile. A tuner's don't
+ * count, as its trials must be placed closely. */
+bool abridge_has_activity(struct keymap *memo, const struct sample *sample);

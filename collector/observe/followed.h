@@ -61,6 +61,8 @@ struct sampler {
     int64_t seen_ns;   /* how much the threads that are followed have had since then */
     int64_t unseen_ns; /* how much the others have had, while at work and not yet searched for */
     int64_t busy_ns;   /* when a thread was last at work */
+    int64_t dull_ns;   /* how long that work has had a known cause */
+    int64_t doubts;    /* the latest rounds in which some had none */
     bool is_sparse;
     bool perf_is_refused;
     struct keymap strings;

@@ -2,6 +2,7 @@
 
 #include "collector/base/debug.h"
 #include "collector/base/memory.h"
+#include "collector/observe/abridge.h"
 #include "collector/observe/followed.h"
 #include "common/ticks.h"
 
@@ -9,13 +10,14 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 
-enum { SLOWDOWN_MAX = 16 };
+enum { SLOWDOWN_MAX = 16, DULL_SLOWDOWN = 4, DOUBTS_MAX = 3 };
 
 /* So many times as long passes between searches as in one. A warm program may save up a few, as
  * with hundreds of threads a stall could be over before the next. */
 enum { SEARCH_SHARE = 4, WARM_SEARCH_SHARE = 50, SEARCHES_SAVED = 3 };
 
 #define RATE_KEPT_NS INT64_C(10000000)
+#define DULL_NS INT64_C(100000000)
 #define HELPER_IDLE_NS INT64_C(100000000)
 
 static struct followed *find(struct sampler *sampler, int tid, size_t from) {
@@ -99,7 +101,20 @@ struct round {
     bool is_any_busy;
     bool is_caller_busy;
     bool is_caller_waiting;
+    bool is_any_running;
+    bool is_any_unknown; /* it runs, and its frames don't say why */
 };
+
+/* Each sample interrupts the program, and in a long import or compile it tells nothing new. Up to a
+ * tenth of the looks at a running script miss its outer frames, so it takes a few to end that. */
+static void follow_dullness(struct sampler *sampler, struct round round) {
+    if (!round.is_any_running)
+        return;
+    sampler->doubts = round.is_any_unknown ? sampler->doubts + 1 : 0;
+    if (sampler->doubts == DOUBTS_MAX && sampler->dull_ns >= DULL_NS)
+        sampler->next_rate_ns = 0;
+    sampler->dull_ns = sampler->doubts < DOUBTS_MAX ? sampler->dull_ns + sampler->period_ns : 0;
+}
 
 static void consider_search(struct sampler *sampler, struct round round, int64_t now_ns) {
     int64_t unseen_ns = measure_unseen_ns(sampler);
@@ -131,11 +146,15 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
         round.is_any_busy |= is_busy;
         round.is_caller_busy |= is_named && is_busy;
         round.is_caller_waiting |= is_named && state == STATE_WAITING;
+        round.is_any_running |= state == STATE_RUNNING;
+        round.is_any_unknown |=
+            state == STATE_RUNNING && !abridge_has_activity(&sampler->traits, &followed->run);
         if (state == STATE_COMPILER)
             followed->ran_ns = now_ns;
         if (state < 0 || (!is_named && now_ns - followed->ran_ns > HELPER_IDLE_NS))
             followed_stop(sampler, followed);
     }
+    follow_dullness(sampler, round);
     consider_search(sampler, round, now_ns);
 }
 
@@ -155,6 +174,7 @@ static void choose_rate(struct sampler *sampler, int64_t now_ns) {
         running += followed->task.tid && followed->run.state == STATE_RUNNING;
     }
     int64_t slowdown = running <= 2 ? 1 : running < SLOWDOWN_MAX ? running : SLOWDOWN_MAX;
+    slowdown = MAX(slowdown, sampler->dull_ns >= DULL_NS ? DULL_SLOWDOWN : 1);
     int64_t period_ns = sampler->is_sparse ? SPARSE_PERIOD_NS : PERIOD_NS * slowdown;
     for (size_t i = 0; period_ns != sampler->period_ns && i < SPOOL_THREADS_MAX + HELPERS_MAX; i++)
         if (sampler->threads[i].task.tid)

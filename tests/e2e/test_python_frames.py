@@ -1,5 +1,7 @@
 """Python call sites, with every interpreter that this machine has."""
 
+import statistics
+
 import pytest
 from pythons import COMMON, NEWER, choose, each_version
 
@@ -102,6 +104,20 @@ def test_a_late_import_is_a_cause(here, interpreters, version):
     cost = trace.row("select * from cold_costs order by duration_ns desc limit 1")
     assert cost.cause == "host_work" and cost.duration_ns > 150 * MS
     assert "Python imports, from scrïpt 🐍.py:3" in here.accspy("report", trace.path).stdout
+
+
+def test_a_long_import_is_sampled_less_and_what_follows_it_in_full(here):
+    spin = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: pass\n"
+    (here.folder.parent / "late.py").write_text(spin.format(0.8))
+    here.env["PYTHONPATH"] += f":{here.folder.parent}"
+    trace = here.script("start(); import late\n" + spin.format(0.3))
+    looks = (
+        "select duration_ns / samples from t_sample where state = 'running' and samples > 0"
+        " and (stack in (select stack from frames where file glob '*/late.py')) = ?"
+        " and start_ns > (select min(start_ns) + 4e8 from t_sample)"
+    )
+    assert statistics.median(trace.column(looks, 1)) > 1.5 * MS
+    assert min(trace.column(looks, 0)) < 0.75 * MS
 
 
 def test_an_unknown_interpreter_gets_native_frames_and_a_note(here, interpreters):
