@@ -63,8 +63,9 @@ SELECT max(start_ns + gpu_delay_ns, :at_ns) AS from_ns, start_ns + gpu_delay_ns 
 FROM t_launch AS l LEFT JOIN t_shape AS s ON s.id = shape
 WHERE l.id BETWEEN :from_id AND :to_id AND start_ns < :at_ns AND end_ns > :at_ns;
 
--- @kernel_runs(from_id, to_id) -> rows(start_ns, end_ns)
-SELECT start_ns + gpu_delay_ns AS start_ns, start_ns + gpu_delay_ns + gpu_ns AS end_ns FROM t_launch
+-- From each launch to the end of its kernel.
+-- @kernel_lives(from_id, to_id) -> rows(start_ns, end_ns)
+SELECT start_ns, start_ns + gpu_delay_ns + gpu_ns AS end_ns FROM t_launch
 WHERE id BETWEEN :from_id AND :to_id;
 
 -- When the kernels that began before a moment had all ended.

@@ -229,14 +229,14 @@ def churn_of(analyse, *facts):
 
 
 @pytest.mark.parametrize(
-    ("kernel_ms", "lost_ms"),
-    [(None, 2), (0, 3), (1, 2), (2.5, 0.5)],
+    ("kernel_ms", "lost_us"),
+    [(None, 2000), (0, 3000), (1, 2060), (2.5, 560)],
     ids=["untimed", "instant", "in the allocation", "in the release"],
 )
-def test_allocating_costs_nothing_while_a_kernel_runs(analyse, kernel_ms, lost_ms):
+def test_churn_costs_no_more_than_the_devices_idle_time(analyse, kernel_ms, lost_us):
     timed = [f"update t_launch set gpu_delay_ns = {20 * US}, gpu_ns = {int((kernel_ms or 0) * MS)}"]
     finding = churn_of(analyse, *(timed if kernel_ms is not None else []))
-    assert finding.cost_ns == pytest.approx(10 * lost_ms * MS, abs=10 * 20 * US)
+    assert finding.cost_ns == 10 * lost_us * US
 
 
 def test_gccs_own_allocations_get_its_advice_and_no_line(analyse):

@@ -15,18 +15,17 @@ struct churn {
     int64_t allocations, releases;
 };
 
-/* When the kernels of this pass and the last ran. False if some have no device time. */
-static bool find_kernel_runs(struct analysis *analysis, const struct pass *pass,
-                             struct spans *runs) {
-    struct id_range from =
-        timeline_launches_around(&analysis->timeline, pass[-1].span.start_ns, 0, 0);
-    struct id_range to = timeline_launches_around(&analysis->timeline, pass->span.end_ns, 0, 0);
+/* When the device had kernels of this pass or the last to run. False if some have no end. */
+static bool find_busy(struct analysis *analysis, const struct pass *pass, struct spans *busy) {
+    const struct timeline *timeline = &analysis->timeline;
+    struct id_range from = timeline_launches_around(timeline, pass[-1].span.start_ns, 0, 0);
+    struct id_range to = timeline_launches_around(timeline, pass->span.end_ns, 0, 0);
     bool has_all = true;
-    FOR_EACH_ROW(run, sql_kernel_runs(analysis->catalog->db, from.from, to.to)) {
-        bool is_timed = time_is_plausible(run.start_ns) && time_is_plausible(run.end_ns);
+    FOR_EACH_ROW(life, sql_kernel_lives(analysis->catalog->db, from.from, to.to)) {
+        bool is_timed = time_is_plausible(life.start_ns) && time_is_plausible(life.end_ns);
         has_all &= is_timed;
         if (is_timed)
-            spans_add(runs, run.start_ns, run.end_ns);
+            spans_add(busy, life.start_ns, life.end_ns);
     }
     return has_all;
 }
@@ -37,26 +36,30 @@ static bool is_churn(struct analysis *analysis, const struct call *call) {
            !strstr(name_of_call(analysis->catalog, call->name), "Async");
 }
 
-/* The calls hold nothing up while a kernel runs. A release first waits for the device, so it is
- * left out if that may be for a copy, or for a kernel whose end is unknown. */
+/* A pass can't gain more than the time in which the device had nothing to do. A release first waits
+ * for the device, so it is left out if that may be for a copy, or for a kernel with no end. */
 static int64_t find_lost_ns(struct analysis *analysis, const struct pass *pass) {
     struct timeline *timeline = &analysis->timeline;
-    struct spans runs = {0};
-    bool has_all_runs = find_kernel_runs(analysis, pass, &runs);
+    struct spans busy = {0};
+    bool has_all_ends = find_busy(analysis, pass, &busy);
     bool may_wait = !pass[-1].end || timeline->calls[pass[-1].end - 1].kind != IS_WAIT;
     int64_t ns = 0;
     for (const struct call *call = &timeline->calls[pass[-1].end];
          call < &timeline->calls[pass->end]; call++) {
         if (call->kind <= IS_WAIT)
-            may_wait = call->kind == IS_COPY || (call->kind == IS_LAUNCH && !has_all_runs);
+            may_wait = call->kind == IS_COPY || (call->kind == IS_LAUNCH && !has_all_ends);
         if (!is_churn(analysis, call))
             continue;
-        for (struct span rest = {call->start_ns, call->end_ns}, gap;
-             (call->kind == IS_ALLOCATION || !may_wait) && spans_next_gap(&runs, &rest, &gap);)
-            ns += span_ns(gap) - spans_within(&timeline->overhead, gap.start_ns, gap.end_ns);
+        int64_t net_ns = timeline_net_ns(timeline, call);
+        if (call->kind == IS_ALLOCATION)
+            ns += net_ns;
+        else if (!may_wait)
+            ns += max_ns(net_ns - spans_within(&busy, call->start_ns, call->end_ns), 0);
         may_wait &= call->kind != IS_RELEASE;
     }
-    spans_free(&runs);
+    struct span turn = {pass[-1].span.end_ns, pass->span.end_ns};
+    ns = min_ns(ns, span_ns(turn) - spans_within(&busy, turn.start_ns, turn.end_ns));
+    spans_free(&busy);
     return ns;
 }
 
