@@ -29,17 +29,16 @@ static int64_t waits_of_model(const struct sequence *sequence, const struct cand
     return waits_in(sequence, model[0].place, model[1].place);
 }
 
-/* A lap's copies and waits. */
-static size_t count_others(const struct sequence *sequence, const struct occurrence *lap) {
-    size_t count = 0;
-    for (size_t place = lap[0].place; place < lap[1].place; place++)
-        count += call_at(sequence, place)->kind != IS_LAUNCH;
-    return count;
-}
-
 /* JAX waits in no call, so the only sign that a lap is a pass may be the upload of its input. */
-static bool waits_or_copies(const struct sequence *sequence, const struct candidate *loop) {
-    return count_others(sequence, &loop->anchors[loop->model]) > 0;
+static bool waits_or_uploads(const struct search *search, const struct candidate *loop) {
+    const struct occurrence *model = &loop->anchors[loop->model];
+    for (size_t place = model[0].place; place < model[1].place; place++) {
+        const struct call *call = call_at(search->sequence, place);
+        if (call->waits || (call->kind == IS_COPY &&
+                            strcmp(name_of_call(search->catalog, call->name), "h2d") == 0))
+            return true;
+    }
+    return false;
 }
 
 static bool is_even(const struct sequence *sequence, const struct candidate *loop,
@@ -220,6 +219,14 @@ static bool are_other_statements(const struct search *search, unsigned mask) {
     return is_known && !is_shared;
 }
 
+/* A lap's copies and waits. */
+static size_t count_others(const struct sequence *sequence, const struct occurrence *lap) {
+    size_t count = 0;
+    for (size_t place = lap[0].place; place < lap[1].place; place++)
+        count += call_at(sequence, place)->kind != IS_LAUNCH;
+    return count;
+}
+
 /* Laps that come strictly in turn may as well be the stages of one pass. They are taken for passes
  * only if they are real work, with the same copies, and a kernel in place of nearly each. */
 static bool are_one_for_one(const struct sequence *sequence, const struct candidate *loop) {
@@ -255,7 +262,7 @@ static bool has_variants(struct search *search, const struct candidate *fine, co
         with_own += count_launches(search, &fine->anchors[i], both, IN_UNMARKED) > 0;
     }
     bool has_own = with_own * 2 > unmarked;
-    bool takes_turns = has_own && waits_or_copies(search->sequence, fine) &&
+    bool takes_turns = has_own && waits_or_uploads(search, fine) &&
                        (!division.is_regular || are_one_for_one(search->sequence, fine));
     return unmarked && division.split * 2 <= division.laps - division.single &&
            (takes_turns || division.single * 2 >= division.laps) &&
@@ -315,8 +322,8 @@ static bool is_better(struct search *search, struct candidate *fine, const struc
         return is_loop;
     }
     bool may_be = division.laps
-                      ? division.plain * 2 > division.laps && (waits_or_copies(sequence, fine) ||
-                                                               division.single * 2 >= division.laps)
+                      ? division.plain * 2 > division.laps &&
+                            (waits_or_uploads(search, fine) || division.single * 2 >= division.laps)
                       : waits;
     *looks += may_be;
     /* A kernel that one odd pass launches several times adds laps, but no pass. */
