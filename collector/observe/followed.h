@@ -55,6 +55,7 @@ struct sampler {
 
     /* The rest is the thread's own. */
     int64_t period_ns;
+    int64_t round_ns; /* when the last round of looks began */
     int64_t next_rate_ns;
     int64_t next_search_ns;
     int64_t used_ns;   /* the processor time of all the program's threads, at the last round */

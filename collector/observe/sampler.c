@@ -107,13 +107,15 @@ struct round {
 
 /* Each sample interrupts the program, and in a long import or compile it tells nothing new. Up to a
  * tenth of the looks at a running script miss its outer frames, so it takes a few to end that. */
-static void follow_dullness(struct sampler *sampler, struct round round) {
+static void follow_dullness(struct sampler *sampler, struct round round, int64_t now_ns) {
+    int64_t passed_ns = now_ns - sampler->round_ns;
+    sampler->round_ns = now_ns;
     if (!round.is_any_running)
         return;
     sampler->doubts = round.is_any_unknown ? sampler->doubts + 1 : 0;
     if (sampler->doubts == DOUBTS_MAX && sampler->dull_ns >= DULL_NS)
         sampler->next_rate_ns = 0;
-    sampler->dull_ns = sampler->doubts < DOUBTS_MAX ? sampler->dull_ns + sampler->period_ns : 0;
+    sampler->dull_ns = sampler->doubts < DOUBTS_MAX ? sampler->dull_ns + passed_ns : 0;
 }
 
 static void consider_search(struct sampler *sampler, struct round round, int64_t now_ns) {
@@ -154,7 +156,7 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
         if (state < 0 || (!is_named && now_ns - followed->ran_ns > HELPER_IDLE_NS))
             followed_stop(sampler, followed);
     }
-    follow_dullness(sampler, round);
+    follow_dullness(sampler, round, now_ns);
     consider_search(sampler, round, now_ns);
 }
 
@@ -208,7 +210,7 @@ static void *sample_regularly(void *argument) {
 struct sampler *sampler_start(struct spool_header *spool, int memory_fd) {
     struct sampler *sampler = xcalloc(1, sizeof *sampler);
     sampler->spool = spool;
-    sampler->busy_ns = clock_read_ns(CLOCK_MONOTONIC);
+    sampler->busy_ns = sampler->round_ns = clock_read_ns(CLOCK_MONOTONIC);
     sampler->reach = REACH_UNTRIED;
     sampler->strings = KEYMAP_OF(char *);
     sampler->traits = KEYMAP_OF(unsigned);
