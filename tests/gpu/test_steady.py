@@ -42,11 +42,7 @@ def built(path):
 def test_an_example_gets_its_finding_and_its_fix_none(nvidia_opencl, examples, name):
     program = built(examples / name)
     assert list(nvidia_opencl.trace(program).warm_findings()) == [name.removesuffix("_cl")]
-    left = nvidia_opencl.trace(program, "--fix").warm_findings()
-    # GCC's runtime allocates for every launch, which may be most of a pass once that is quick.
-    if name == "small_grid" and "allocator_churn" in left:
-        assert "GCC's runtime" in left.pop("allocator_churn").advice
-    assert left == {}
+    assert nvidia_opencl.trace(program, "--fix").warm_findings() == {}
 
 
 def test_the_fortran_loops_have_their_lines(here, examples):
