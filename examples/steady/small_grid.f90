@@ -1,10 +1,11 @@
-! Two loops do the same work. One is spread over the lanes of one gang only, which --fix mends.
+! A heavy loop and a light one. The light one has the lanes of one gang only, which --fix mends.
 program small_grid
     implicit none
     integer, parameter :: n = 2**22
     real, allocatable :: a(:), b(:)
     character(len=8) :: option
-    integer :: i, pass
+    real :: x
+    integer :: i, k, pass
 
     call get_command_argument(1, option)
     allocate(a(n), b(n))
@@ -14,7 +15,11 @@ program small_grid
     do pass = 1, 10
         !$acc parallel loop gang vector
         do i = 1, n
-            b(i) = a(i) + 1
+            x = a(i)
+            do k = 1, 40000
+                x = 0.5 * x + 0.5
+            end do
+            b(i) = a(i) + x
         end do
 
         if (option == '--fix') then

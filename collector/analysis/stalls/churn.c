@@ -124,8 +124,10 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
     qsort(churns, count, sizeof *churns, sorted_by_first_value);
     struct churn usual = churns[(count - 1) / 2];
     int64_t turn_ns = loop->steady_ns + max_ns(loop->between_ns, 0);
+    if (!is_real_part(usual.ns, turn_ns))
+        return;
     int64_t stack = find_stack(analysis);
-    if (!is_real_part(usual.ns, turn_ns) || (repeats_plans && facts_of(analysis, stack)->planner))
+    if (repeats_plans && facts_of(analysis, stack)->planner)
         return;
     char *evidence = string_format(
         "each pass gives memory back to the driver and takes it again: %s of its %s, in %s calls",
