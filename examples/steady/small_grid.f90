@@ -16,7 +16,7 @@ program small_grid
         !$acc parallel loop gang vector
         do i = 1, n
             x = a(i)
-            do k = 1, 40000
+            do k = 1, 10000
                 x = 0.5 * x + 0.5
             end do
             b(i) = a(i) + x

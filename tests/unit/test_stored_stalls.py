@@ -45,6 +45,7 @@ def run(here, stored, analysed):
         "dataloader_each_epoch-perf",
         "dataloader_each_epoch-slow_forks",
         "dataloader_each_epoch-perf_unread_forks",
+        "late_first_inverse-shared_gpu",
     ],
 )
 def test_each_stall_has_its_excess_and_its_fix(run, name):
@@ -62,6 +63,12 @@ def test_the_gates_see_a_stall_after_passes_that_another_job_slowed(here, analys
     path = analysed("compile_inference_mode-shared_gpu")
     assert "pass 11" in here.accspy("check", path, "--max-stall=20ms", status=1).stdout
     here.accspy("check", path, "--no-cold-after=steady", status=1)
+
+
+def test_passes_that_waited_for_another_job_have_no_cold_cost(analysed):
+    trace = Trace(analysed("late_first_inverse-shared_gpu"))
+    sql = "select distinct iteration from cold_costs where iteration not null order by 1"
+    assert trace.column(sql) == [1, 10]
 
 
 def test_a_loop_of_graphs_outweighs_its_set_up(analysed):

@@ -15,6 +15,25 @@ static int64_t allocating_ns(const struct timeline *timeline, const struct pass 
     return ns;
 }
 
+static int64_t waiting_ns(const struct timeline *timeline, const struct pass *pass) {
+    int64_t ns = 0;
+    for (size_t i = pass->first; i < pass->end; i++)
+        if (timeline->calls[i].waits)
+            ns += timeline->calls[i].end_ns - timeline->calls[i].start_ns;
+    return ns;
+}
+
+/* Whether most of its excess went on waiting: for a processor, or for the device to do no more than
+ * a steady pass asks of it. */
+static bool was_crowded_out(const struct analysis *analysis, const struct pass *pass) {
+    const struct timeline *timeline = &analysis->timeline;
+    const struct pass *steady = loop_steady_pass(&analysis->loop);
+    int64_t ns = timeline_queued_ns(timeline, pass->first, pass->span);
+    if (pass_signature(timeline, pass) == pass_signature(timeline, steady))
+        ns = max_ns(ns, waiting_ns(timeline, pass) - waiting_ns(timeline, steady));
+    return ns * 2 > pass_net_ns(pass) - analysis->loop.steady_ns;
+}
+
 /* The slow passes before the loop settles. Later, a slow pass may just have been unlucky, unless
  * measured costs or allocations that a steady pass lacks are a real part of its excess. */
 static size_t choose_passes(struct analysis *analysis, bool always_allocates,
@@ -28,11 +47,8 @@ static size_t choose_passes(struct analysis *analysis, bool always_allocates,
         int64_t paid_ns =
             ledger_wall_ns(&analysis->ledger, pass->span) +
             (is_slow && !always_allocates ? allocating_ns(&analysis->timeline, pass) : 0);
-        bool was_crowded_out =
-            i && is_slow && !paid_ns &&
-            timeline_queued_ns(&analysis->timeline, pass->first, pass->span) * 2 >
-                pass_net_ns(pass) - loop->steady_ns;
-        is_slow &= !was_crowded_out;
+        if (i && is_slow && !paid_ns)
+            is_slow = !was_crowded_out(analysis, pass);
         settled |= !is_slow && !paid_ns;
         bool is_cold = !settled || (paid_ns >= SMALLEST_CALL_NS &&
                                     paid_ns * REAL_SHARE >= pass_net_ns(pass) - loop->steady_ns);

@@ -134,6 +134,33 @@ static size_t count_measurable(const struct analysis *analysis) {
     return count;
 }
 
+static bool is_plain(const struct analysis *analysis, const struct pass *pass) {
+    return !ledger_has_cost(&analysis->ledger, pass->span) &&
+           timeline_is_whole(&analysis->timeline, pass->span);
+}
+
+/* The one that takes the median time. Nothing shows where a loop's last pass ends, so it may lack
+ * calls, and then a plain one before it stands in. */
+static size_t find_reference(const struct analysis *analysis, size_t end) {
+    const struct loop *loop = &analysis->loop;
+    const struct pass *passes = loop->passes;
+    size_t median = end - 1;
+    while (median > 1 && pass_net_ns(&passes[median]) != loop->steady_ns)
+        median--;
+    if (passes[median].number != loop->total)
+        return median;
+    size_t nearest = median;
+    int64_t least_ns = loop->slowest_usual_ns - loop->steady_ns;
+    for (size_t i = end / 2; i < median; i++) {
+        int64_t apart_ns = llabs(pass_net_ns(&passes[i]) - loop->steady_ns);
+        if (apart_ns <= least_ns && is_plain(analysis, &passes[i])) {
+            least_ns = apart_ns;
+            nearest = i;
+        }
+    }
+    return nearest;
+}
+
 /* From the later half of those, and if possible only the ones with no cost and no fold. */
 static void measure_steady(struct analysis *analysis) {
     struct loop *loop = &analysis->loop;
@@ -142,15 +169,12 @@ static void measure_steady(struct analysis *analysis) {
     size_t count = 0;
     for (int any = 0; any < 2 && !count; any++)
         for (const struct pass *pass = &loop->passes[end / 2]; pass < &loop->passes[end]; pass++)
-            if (any || (!ledger_has_cost(&analysis->ledger, pass->span) &&
-                        timeline_is_whole(&analysis->timeline, pass->span)))
+            if (any || is_plain(analysis, pass))
                 times[count++] = pass_net_ns(pass);
     loop->steady_ns = quantile_of(times, count, 0.5);
     loop->slowest_usual_ns =
         max_ns(quantile_of(times, count, 0.95), loop->steady_ns + loop->steady_ns / 4 + 10 * US_NS);
-    for (loop->reference = end - 1; loop->reference > 1; loop->reference--)
-        if (pass_net_ns(loop_steady_pass(loop)) == loop->steady_ns)
-            break;
+    loop->reference = find_reference(analysis, end);
     count = 0;
     for (const struct pass *pass = &loop->passes[end / 2]; pass < &loop->passes[end]; pass++)
         if (pass > loop->passes && pass_follows(pass))
