@@ -118,13 +118,16 @@ VALUES (:start, :cause, :subject, :cost_ns, :saves_ns, :evidence, :advice, :stac
 -- A fix that only moves a cost earlier doesn't shorten the start. Of the others, no more counts
 -- than the start has of that cause, less the parts whose subject has a fix of its own. Processes
 -- that need the same fix share it.
+--
+-- What a tuner's fix saves is unknown if it mostly built its candidates, as one is still needed.
 -- @start_add_cold_fixes(start, least_ns)
 WITH paid AS (
     SELECT cause, subject, sum(duration_ns) AS ns FROM t_start_part WHERE start = :start
     GROUP BY cause, subject
 ), found AS (
-    SELECT rule, subject, max(cost_ns) AS cost_ns, evidence, advice, stack FROM t_finding
-    WHERE effect = 'removes' AND advice NOT NULL AND coalesce(iteration, 1) = 1 AND process IN (
+    SELECT rule, subject, max(cost_ns) AS cost_ns, evidence, advice, stack, effect FROM t_finding
+    WHERE (effect = 'removes' OR effect = 'moves' AND rule = 'autotune') AND advice NOT NULL
+    AND coalesce(iteration, 1) = 1 AND process IN (
         SELECT process FROM t_start WHERE id = :start
         UNION SELECT process FROM t_traced_member
         WHERE watch IN (SELECT watch FROM t_start JOIN t_watch AS w ON w.id = watch
@@ -136,7 +139,11 @@ WITH paid AS (
         min(cost_ns, (SELECT coalesce(sum(ns), 0) FROM paid WHERE cause = rule
             AND (paid.subject IS found.subject OR NOT EXISTS (SELECT 1 FROM found AS other
                 WHERE other.rule = cause AND other.subject = paid.subject)))) AS own_ns
-    FROM found
+    FROM found WHERE effect = 'removes'
+), tuned AS (
+    SELECT *, min(cost_ns, (
+        SELECT sum(ns) FROM paid WHERE cause IN ('autotune', 'runtime_compile'))) AS own_ns
+    FROM found WHERE effect = 'moves'
 ), shared AS (
     SELECT *, min(own_ns, cause_ns - coalesce(sum(own_ns) OVER (PARTITION BY rule
         ORDER BY own_ns DESC, subject, advice
@@ -144,4 +151,7 @@ WITH paid AS (
     FROM capped
 )
 INSERT INTO t_start_fix SELECT :start, rule, subject, saves_ns, saves_ns, evidence, advice, stack
-FROM shared WHERE saves_ns >= :least_ns;
+FROM shared WHERE saves_ns >= :least_ns
+UNION ALL
+SELECT :start, rule, subject, own_ns, NULL, evidence, advice, stack
+FROM tuned WHERE own_ns >= :least_ns;

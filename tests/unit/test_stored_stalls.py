@@ -71,6 +71,15 @@ def test_passes_that_waited_for_another_job_have_no_cold_cost(analysed):
     assert trace.column(sql) == [1, 10]
 
 
+def test_a_tuner_that_compiles_is_the_first_fix_for_the_start(analysed):
+    trace = Trace(analysed("cudnn_benchmark_sizes-compiles"))
+    fix = trace.rows("select * from startup_fixes order by cost_ns desc")[0]
+    assert (fix.cause, fix.saves_ns) == ("autotune", None)
+    assert "cudnn.benchmark = False" in fix.advice
+    compiling_ns = trace.value("select sum(duration_ns) from startup where cause = 'runtime_compile'")
+    assert compiling_ns <= fix.cost_ns <= compiling_ns * 1.15
+
+
 def test_a_loop_of_graphs_outweighs_its_set_up(analysed):
     trace = Trace(analysed("jax_training"))
     assert trace.column("select passes from loops") == [8]
