@@ -10,13 +10,15 @@ from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM
 FOLDER = os.path.join(tempfile.gettempdir(), "accspy-llama")
 
 
-def load() -> Callable[[int], list[int]]:
+def load() -> Callable[..., list[int]]:
     """Returns a function that answers a prompt of a given length."""
     model = AutoModelForCausalLM.from_pretrained(FOLDER, dtype=torch.bfloat16).to("cuda").eval()
 
-    def answer(length: int) -> list[int]:
+    def answer(length: int, streamer: object = None) -> list[int]:
         prompt = torch.ones(1, length, dtype=torch.long, device="cuda")
-        tokens = model.generate(prompt, max_new_tokens=12, min_new_tokens=12, do_sample=False)
+        tokens = model.generate(
+            prompt, max_new_tokens=12, min_new_tokens=12, do_sample=False, streamer=streamer
+        )
         return list(tokens[0].tolist())
 
     return answer

@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 NSYS = ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "peer"]
 MODES = ("off", "sampled", "full")
 COPIES = 3  # of the watchers that differ by a few percent
+TURNS_OF_A_REQUEST = 14  # the prompt, 12 tokens and the end
 PEER, CUPTI, CLOCK, TORCH = "Nsight Systems", "CUPTI alone", "clock alone", "torch.profiler"
 
 
@@ -112,14 +113,14 @@ def request_rows(build: Path, programs: Path, rounds: int) -> Rounds | None:
         skipped("a language model's requests", "transformers")
         return None
     subprocess.run([sys.executable, ROOT / "examples/starts/llama.py"], check=True)
-    watchers = watchers_for(build, programs, copies=2)
-    del watchers["off"]
+    watchers = watchers_for(build, programs)
     command = [sys.executable, str(ROOT / "tests/bench/llm_turns.py")]
-    requests = Rounds(watchers, command, rounds, 12)
+    requests = Rounds(watchers, command, rounds, 12 * TURNS_OF_A_REQUEST)
     requests.ratio(
         "a language model's warm request, `full`, against bare", "full", "bare", "warm", 1.1
     )
     requests.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.02)
+    requests.ratio("the same, `off`", "off", "bare", "warm", None)
     requests.ratio(f"the same, {CUPTI}", CUPTI, "bare", "warm", None)
     requests.ratio(f"the same, {PEER}", PEER, "bare", "warm", None)
     return requests

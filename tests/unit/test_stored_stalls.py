@@ -76,7 +76,9 @@ def test_a_tuner_that_compiles_is_the_first_fix_for_the_start(analysed):
     fix = trace.rows("select * from startup_fixes order by cost_ns desc")[0]
     assert (fix.cause, fix.saves_ns) == ("autotune", None)
     assert "cudnn.benchmark = False" in fix.advice
-    compiling_ns = trace.value("select sum(duration_ns) from startup where cause = 'runtime_compile'")
+    compiling_ns = trace.value(
+        "select sum(duration_ns) from startup where cause = 'runtime_compile'"
+    )
     assert compiling_ns <= fix.cost_ns <= compiling_ns * 1.15
 
 
