@@ -1,9 +1,10 @@
 // One kernel reads global memory, and one only writes a constant. Now and then a copy runs beside
-// the first, and takes its bandwidth. The fix lets the copy finish.
+// the first, and takes its bandwidth. The fix lets the kernel finish first.
 #include "../gallery/gallery.h"
 
-constexpr int COUNT = 1 << 25;
-constexpr int BLOCKS = 1024;
+// A copy within the device runs on its processors, so the kernel has to leave it room.
+constexpr int COUNT = 1 << 27;
+constexpr int BLOCKS = 256;
 constexpr int THREADS = 256;
 
 __global__ void read_memory(float *sums, const float *values) {
@@ -22,7 +23,7 @@ int main(int count, char **arguments) {
     bool fix = wants_fix(count, arguments);
     float *values = device_floats(COUNT);
     float *sums = device_floats(BLOCKS * THREADS);
-    float *snapshots = device_floats(COUNT * 4);
+    float *snapshot = device_floats(COUNT);
     cudaStream_t background;
     CHECK(cudaStreamCreateWithFlags(&background, cudaStreamNonBlocking));
 
@@ -30,13 +31,13 @@ int main(int count, char **arguments) {
     time_passes(
         [&] {
             write_constant<<<BLOCKS, THREADS>>>(sums);
-            // The copy outlasts the kernel, so it goes first: they then meet on a slow host too.
-            if (++pass % 16 == 0)
-                CHECK(cudaMemcpyAsync(snapshots, snapshots + COUNT * 2, COUNT * 2 * sizeof(float),
-                                      cudaMemcpyDeviceToDevice, background));
-            if (fix)
-                CHECK(cudaStreamSynchronize(background));
             read_memory<<<BLOCKS, THREADS>>>(sums, values);
+            if (++pass % 16 != 0)
+                return;
+            if (fix)
+                CHECK(cudaStreamSynchronize(nullptr));
+            CHECK(cudaMemcpyAsync(snapshot, values, COUNT * sizeof(float), cudaMemcpyDeviceToDevice,
+                                  background));
         },
         400);
 }

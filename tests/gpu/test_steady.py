@@ -65,6 +65,8 @@ def test_the_kernel_that_reads_is_the_noisy_one(here, examples):
     assert reads > 10 * writes
     fixed = here.trace(examples / "noise", "--fix")
     assert ("read_memory", "overlaps_copy") not in fixed.tuples(patterns)
+    tail = "select max(p95_ns - median_ns) from kernel_statistics where clock = 'gpu'"
+    assert fixed.value(tail) < reads / 4
 
 
 def test_planted_patterns(here, programs):
