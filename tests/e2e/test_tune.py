@@ -106,6 +106,39 @@ def test_a_fix_that_slows_the_steady_pass_or_breaks_the_program_is_dropped(here)
     assert "AssertionError: it broke" in here.last.stderr
 
 
+def tune_with_slow_passes(here, slow_runs, cache):
+    """Two caches each spare 150 ms. In those runs, a pass is slow if this one is filled."""
+    run_only_once(here)
+    steps = f"""
+        with open("../runs", "a") as runs:
+            runs.write("x")
+            is_slow = runs.tell() in {slow_runs} and is_filled("{cache}")
+        os.environ["STANDIN_SYNC_MS"] = "20" if is_slow else "1"
+        time.sleep(0 if is_filled("NUMBA_CACHE_DIR") else 0.15)
+        open(os.environ["NUMBA_CACHE_DIR"] + "/code", "w").write("x")
+        work(code=compiled("CUPY_CACHE_DIR"))
+    """
+    plan = tune(here, steps, QUICK, COMPILE_MS=150, skip="bytecode,early,read-ahead")
+    assert "so those runs are made again" in here.last.stderr
+    progress = [line for line in here.last.stderr.splitlines() if line.startswith("accspy: run")]
+    assert progress[-1].startswith(f"accspy: run {len(progress)} of at most {len(progress)}:")
+    return plan
+
+
+@pytest.mark.parametrize("runs", [range(4, 13), range(13, 19)], ids=["its own", "the plan's"])
+def test_passes_that_are_slow_in_a_few_runs_cost_no_fix(here, runs):
+    plan = tune_with_slow_passes(here, runs, "CUPY_CACHE_DIR")
+    assert list(kept(plan)) == ["cupy", "numba"]
+    assert plan["with_plan"]["steady_pass_ns"] < 10 * MS
+
+
+def test_a_plan_that_slows_the_steady_pass_keeps_the_fixes_that_do_not(here):
+    plan = tune_with_slow_passes(here, range(13, 99), "NUMBA_CACHE_DIR")
+    assert list(kept(plan)) == ["cupy"]
+    assert reasons(plan)["numba"].startswith("in the whole plan's runs: a steady pass took")
+    assert plan["with_plan"]["steady_pass_ns"] < 10 * MS
+
+
 def test_other_kernels_are_tried_only_if_allowed(here):
     steps = """
         start()

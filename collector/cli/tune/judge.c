@@ -100,6 +100,7 @@ struct judgement judge(struct series without, struct series with, enum portion r
     struct judgement judgement = {gain.saved_ns, goes_by_part ? reach : PORTION_ALL,
                                   start.is_slower || steady.is_slower};
     bool is_enough = gain.saved_ns >= judge_least_gain_ns(median_of(without, PORTION_ALL));
+    judgement.only_slows_pass = steady.is_slower && gain.is_faster && is_enough;
     if (steady.is_slower)
         judgement.lack = string_format("a steady pass took %s, against %s",
                                        figure_time(median_of(with, STEADY_PASS)).text,

@@ -22,8 +22,9 @@ struct timing series_medians(struct series series);
 struct judgement {
     int64_t saved_ns;
     enum portion measured_on;
-    bool does_harm; /* to the start or to the steady pass */
-    char *lack;     /* why it is no gain, to free, or NULL if it is one */
+    bool does_harm;       /* to the start or to the steady pass */
+    bool only_slows_pass; /* and would be a gain otherwise */
+    char *lack;           /* why it is no gain, to free, or NULL if it is one */
 };
 
 /* A start varies by more than many a fix saves. So where the whole can't tell, a gain in `reach`,

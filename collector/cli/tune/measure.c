@@ -69,13 +69,40 @@ static enum portion reach_of(const struct fix *fix) {
     return fix->kind == FIX_READ_AHEAD ? PORTION_ALL : PORTION_COMPILING | PORTION_OTHER;
 }
 
-static void judge_rungs(struct ladder *ladder) {
-    for (struct rung *rung = ladder->rungs + 1; rung < ladder->rungs + ladder->count; rung++) {
-        struct judgement judgement = judge(rung[-1].series, rung->series, reach_of(rung->newest));
-        rung->newest->saved_ns = judgement.saved_ns;
-        rung->newest->measured_on = judgement.measured_on;
-        rung->newest->dropped_for = judgement.lack;
+/* A program's passes can be slow for a few runs by chance. So before that costs a fix, it has to
+ * show again in new runs of the two rungs, which `again` then holds. */
+static enum outcome judge_rung(struct tuning *tuning, const struct rung *rung, enum portion reach,
+                               struct ladder *again, struct judgement *judgement) {
+    *judgement = judge(rung[-1].series, rung->series, reach);
+    if (!judgement->only_slows_pass)
+        return MEASURED;
+    cli_say("%s, so those runs are made again", judgement->lack);
+    free(judgement->lack);
+    again->rungs[0] = (struct rung){rung[-1].fixes};
+    again->rungs[1] = (struct rung){rung->fixes, rung->newest};
+    again->count = 2;
+    tuning->runs_left += 2 * tuning->rounds;
+    enum outcome outcome = climb(tuning, again);
+    if (outcome == MEASURED)
+        *judgement = judge(again->rungs[0].series, again->rungs[1].series, reach);
+    return outcome;
+}
+
+static enum outcome climb_and_judge(struct tuning *tuning, struct ladder *ladder) {
+    enum outcome outcome = climb(tuning, ladder);
+    for (size_t i = 1; outcome == MEASURED && i < ladder->count; i++) {
+        struct fix *fix = ladder->rungs[i].newest;
+        struct ladder again = {.is_cold = ladder->is_cold};
+        struct judgement judgement;
+        outcome = judge_rung(tuning, &ladder->rungs[i], reach_of(fix), &again, &judgement);
+        if (outcome == MEASURED) {
+            fix->saved_ns = judgement.saved_ns;
+            fix->measured_on = judgement.measured_on;
+            fix->dropped_for = judgement.lack;
+        }
+        free_ladder(&again);
     }
+    return outcome;
 }
 
 static int count_runs_after_ladder(const struct tuning *tuning) {
@@ -103,9 +130,8 @@ static bool measure_each(struct tuning *tuning) {
             return true;
         tuning->runs_left = (int)ladder.count * tuning->rounds + has_early_start(plan) +
                             count_runs_after_ladder(tuning);
-        outcome = climb(tuning, &ladder);
+        outcome = climb_and_judge(tuning, &ladder);
         if (outcome == MEASURED) {
-            judge_rungs(&ladder);
             plan->before = series_medians(ladder.rungs[0].series);
             plan->runs = tuning->rounds;
         }
@@ -124,23 +150,30 @@ static bool measure_read_ahead(struct tuning *tuning) {
     if (fix->dropped_for || !tuning->rounds)
         return true;
     struct ladder ladder = {{{others}, {plan_kept_fixes(plan), fix}}, 2, .is_cold = true};
-    enum outcome outcome = climb(tuning, &ladder);
-    if (outcome == MEASURED)
-        judge_rungs(&ladder);
+    enum outcome outcome = climb_and_judge(tuning, &ladder);
     free_ladder(&ladder);
     return outcome != FAILED;
 }
 
 /* Reading ahead has nothing to show in a warm page cache, and need only do no harm there. */
-static void judge_whole(struct plan *plan, const struct ladder *ladder) {
+static enum portion reach_of_whole(const struct plan *plan) {
     enum portion reach = 0;
     for (const struct fix *fix = plan->fixes; fix < plan->fixes + plan->fix_count; fix++)
         if (!fix->dropped_for && fix->kind != FIX_READ_AHEAD)
             reach |= reach_of(fix);
-    struct judgement whole = judge(ladder->rungs[0].series, ladder->rungs[1].series, reach);
-    for (struct fix *fix = plan->fixes; fix < plan->fixes + plan->fix_count; fix++)
-        if (!fix->dropped_for && whole.lack && (whole.does_harm || fix->kind != FIX_READ_AHEAD))
-            fix->dropped_for = concat("in the whole plan's runs: ", whole.lack, NULL);
+    return reach;
+}
+
+/* Where only the steady pass is at fault, the last fix goes, and the others get another try. */
+static void settle_whole(struct plan *plan, const struct ladder *ladder, struct judgement whole) {
+    for (size_t i = plan->fix_count; whole.lack && i-- > 0;) {
+        struct fix *fix = &plan->fixes[i];
+        if (fix->dropped_for || (!whole.does_harm && fix->kind == FIX_READ_AHEAD))
+            continue;
+        fix->dropped_for = concat("in the whole plan's runs: ", whole.lack, NULL);
+        if (whole.only_slows_pass)
+            break;
+    }
     plan->before = series_medians(ladder->rungs[0].series);
     plan->runs = (int)ladder->rungs[0].series.count;
     if (plan_kept_fixes(plan) == ladder->rungs[1].fixes)
@@ -150,12 +183,20 @@ static void judge_whole(struct plan *plan, const struct ladder *ladder) {
 }
 
 static bool measure_whole(struct tuning *tuning) {
-    struct ladder ladder = {{{0}, {plan_kept_fixes(&tuning->plan)}}, 2};
-    tuning->runs_left = 2 * tuning->rounds;
-    bool ok = climb(tuning, &ladder) == MEASURED;
-    if (ok)
-        judge_whole(&tuning->plan, &ladder);
-    free_ladder(&ladder);
+    struct plan *plan = &tuning->plan;
+    struct judgement whole;
+    bool ok;
+    do {
+        struct ladder ladder = {{{0}, {plan_kept_fixes(plan)}}, 2};
+        struct ladder again = {0};
+        tuning->runs_left = 2 * tuning->rounds;
+        ok = climb(tuning, &ladder) == MEASURED &&
+             judge_rung(tuning, &ladder.rungs[1], reach_of_whole(plan), &again, &whole) == MEASURED;
+        if (ok)
+            settle_whole(plan, again.count ? &again : &ladder, whole);
+        free_ladder(&again);
+        free_ladder(&ladder);
+    } while (ok && whole.only_slows_pass && plan_kept_fixes(plan));
     return ok;
 }
 
