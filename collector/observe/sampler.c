@@ -102,7 +102,8 @@ struct round {
     bool is_caller_busy;
     bool is_caller_waiting;
     bool is_any_running;
-    bool is_any_unknown; /* it runs, and its frames don't say why */
+    bool is_any_unknown;     /* it runs, and its frames don't say why */
+    bool has_helper_changed; /* one is new or has ended, so its time passes for unseen */
 };
 
 /* Each sample interrupts the program, and in a long import or compile it tells nothing new. Up to a
@@ -120,6 +121,8 @@ static void follow_dullness(struct sampler *sampler, struct round round, int64_t
 
 static void consider_search(struct sampler *sampler, struct round round, int64_t now_ns) {
     int64_t unseen_ns = measure_unseen_ns(sampler);
+    if (round.has_helper_changed && sampler->is_sparse)
+        unseen_ns = 0; /* a warm program has few searches to spend */
     bool is_other_busy = !round.is_caller_busy && unseen_ns * 4 >= sampler->period_ns;
     bool is_wait_unexplained = round.is_caller_waiting && !round.is_any_busy && !sampler->is_sparse;
     if (round.is_any_busy)
@@ -141,10 +144,12 @@ static void look_at_all(struct sampler *sampler, int64_t now_ns) {
         if (!followed->task.tid)
             continue;
         struct spool_thread *entry = is_named ? &sampler->spool->threads[i] : &followed->entry;
+        bool is_new = !followed->looked_ns;
         int state = followed_is_due(sampler, followed, now_ns)
                         ? followed_look(sampler, followed, entry)
                         : (int)followed->run.state;
         bool is_busy = state == STATE_RUNNING || state == STATE_COMPILER;
+        round.has_helper_changed |= !is_named && (is_new || state < 0);
         round.is_any_busy |= is_busy;
         round.is_caller_busy |= is_named && is_busy;
         round.is_caller_waiting |= is_named && state == STATE_WAITING;
