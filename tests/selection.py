@@ -70,6 +70,7 @@ NEEDS = {
     "opencl/*::test_pyopencl": "python3-pyopencl",
     "unit/test_loops.py::*": "xz-utils",
     "unit/test_stored_stalls.py::*": "xz-utils",
+    "unit/test_warm_libraries.py::*": "xz-utils",
 }
 
 # Any other name is a Debian package's.

@@ -2,6 +2,7 @@
 
 #include "collector/analysis/rules/rules.h"
 #include "collector/base/memory.h"
+#include "collector/base/sorted.h"
 #include "schema/stalls.h"
 
 /* Code that steady passes run for even this small a share of the time is not run just once. */
@@ -210,14 +211,29 @@ static void add_sample_evidence(struct analysis *analysis, struct cost *cost,
     cost->wording = "{doing}: {samples}[, {faults} page faults]";
 }
 
-/* Every pass runs in the library, so in a later one a look or two there may be a busy machine's
- * doing, unless measured work is near. */
+static bool launched_before_loop(struct analysis *analysis, const struct activity *library) {
+    for (size_t i = 0; library && i < analysis->loop.passes[0].first; i++) {
+        const struct call *call = &analysis->timeline.calls[i];
+        if (call->kind == IS_LAUNCH && facts_of(analysis, call->stack)->library == library)
+            return true;
+    }
+    return false;
+}
+
+/* Every pass runs in the library. So once that has been used, a look or two there may be a busy
+ * machine's doing, unless the same pass has measured work near. */
 static bool shows_first_use(struct analysis *analysis, const struct cost *cost) {
     const struct loop *loop = &analysis->loop;
-    return !loop->count || cost->start_ns < loop->passes[0].span.end_ns ||
-           cost->duration_ns >= SMALLEST_STALL_NS ||
-           spans_within(&analysis->ledger.taken, cost->start_ns - SMALLEST_STALL_NS,
-                        cost->end_ns + SMALLEST_STALL_NS) > 0;
+    size_t begun = SORTED_FIND(loop->passes, loop->count, span.start_ns, cost->start_ns + 1);
+    if (!begun || cost->duration_ns >= SMALLEST_STALL_NS)
+        return true;
+    int64_t near_ns =
+        max_ns(cost->start_ns - SMALLEST_STALL_NS, loop->passes[begun - 1].span.start_ns);
+    int64_t limit_ns = begun < loop->count ? loop->passes[begun].span.start_ns : INT64_MAX;
+    return spans_within(&analysis->ledger.taken, near_ns,
+                        min_ns(cost->end_ns + SMALLEST_STALL_NS, limit_ns)) > 0 ||
+           (cost->start_ns < loop->passes[0].span.end_ns &&
+            !launched_before_loop(analysis, facts_of(analysis, cost->stack)->library));
 }
 
 /* Neighbours that are the same work make one cost. */
