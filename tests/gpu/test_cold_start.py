@@ -11,9 +11,8 @@ from support import MS, ROOT
 def test_the_gallery(here, build, request):
     built = request.config.getoption("--gallery")
     options = [f"--programs={request.config.invocation_params.dir / built}"] if built else []
-    print(
-        here.run(sys.executable, ROOT / "scripts/gallery.py", f"--build={build}", *options).stdout
-    )
+    command = sys.executable, ROOT / "scripts/gallery.py", f"--build={build}", "--traces=."
+    print(here.run(*command, *options).stdout)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +30,8 @@ def test_the_first_pass_has_causes(here, build, programs, workload, module):
     if workload == "openacc" and not (programs / "transpose_acc").exists():
         pytest.skip("no GCC with nvptx offloading built the program")
     command = python_with(module, ROOT / "scripts/first_pass.py")
-    print(here.run(*command, f"--build={build}", f"--programs={programs}", workload).stdout)
+    options = f"--build={build}", f"--programs={programs}", "--traces=."
+    print(here.run(*command, *options, workload).stdout)
 
 
 @pytest.mark.parametrize("kind", ["warm", "sizes", "counts", "data"])

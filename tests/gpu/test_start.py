@@ -28,7 +28,7 @@ EXAMPLES = ROOT / "examples/starts"
 def test_the_account_is_true(here, build, programs, part, program, module):
     command = python_with(module, ROOT / "scripts/starts.py")
     options = f"--build={build}", f"--programs={programs}", f"--only={program}", "--rounds=1"
-    print(here.run(*command, *options, part).stdout)
+    print(here.run(*command, *options, "--traces=.", part).stdout)
 
 
 def test_a_model_behind_uvicorn(here):
