@@ -13,8 +13,6 @@ def test_a_copied_plan_spares_pocl_its_compiling(here, tmp_path):
     run_only_once(here)
     forget_caches(here)
     here.env["HOME"] = str(tmp_path / "home")
-    # On two cores, a second thread lacks a processor in so short a run, and its passes are slower.
-    here.env["POCL_MAX_PTHREAD_COUNT"] = "1"
     program = here.programs / "transpose_cl"
     options = "-n3", "--skip=read-ahead", "--format=json", "-o", "made"
     plan = json.loads(here.accspy("tune", *options, "--", program).stdout)
