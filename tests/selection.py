@@ -1,4 +1,4 @@
-"""Which tests the quick tier leaves out, and what has to be installed for each test.
+"""Which tests the quick tier leaves out, which run alone, and what has to be installed for each.
 
 A test is quick and needs nothing unless it has a `slow` or a `needs` mark, or fits a pattern here.
 A pattern is for the test's id without `tests/` and its parameters, or is @ and one of its fixtures.
@@ -41,6 +41,33 @@ SLOW = [
     "unit/*::test_runs_that_differ_give_welchs_interval",
     "unit/*::test_sentences_of_format_1_give_the_same_ranks",
     "unit/*::test_they_agree_with_numpy_and_scipy",
+]
+
+# A test that runs a traced program may hold it to a clock, and so gets the machine to itself.
+TIMED = ["cluster/*", "e2e/*", "gpu/*", "opencl/*"]
+# Those in these files don't.
+UNTIMED = [
+    "cluster/test_brief.py::*",
+    "cluster/test_job_report.py::*",
+    "cluster/test_manual.py::*",
+    "cluster/test_merge.py::*",
+    "cluster/test_parquet.py::*",
+    "e2e/test_analyse.py::*",
+    "e2e/test_commands.py::*",
+    "e2e/test_cupti.py::*",
+    "e2e/test_debug.py::*",
+    "e2e/test_endings.py::*",
+    "e2e/test_failed_calls.py::*",
+    "e2e/test_guest.py::*",
+    "e2e/test_new_calls.py::*",
+    "e2e/test_profilers.py::*",
+    "e2e/test_report.py::*",
+    "e2e/test_routes.py::*",
+    "e2e/test_secrets.py::*",
+    "e2e/test_settings.py::*",
+    "e2e/test_stacks.py::*",
+    "e2e/test_tune_plans.py::*",
+    "opencl/test_api.py::*",
 ]
 
 POCL = "pocl-opencl-icd"
@@ -88,17 +115,21 @@ def pytest_addoption(parser):
     parser.addoption("--install", action="store_true", help="install what the chosen tests need")
 
 
-def fits(item, pattern):
-    if pattern.startswith("@"):
-        return pattern[1:] in item.fixturenames
-    return fnmatchcase(item.nodeid.removeprefix("tests/").partition("[")[0], pattern)
+def fits(item, *patterns):
+    name = item.nodeid.removeprefix("tests/").partition("[")[0]
+    return any(
+        pattern[1:] in item.fixturenames if pattern.startswith("@") else fnmatchcase(name, pattern)
+        for pattern in patterns
+    )
 
 
 @pytest.hookimpl(tryfirst=True)  # so that -m sees the marks
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if any(fits(item, pattern) for pattern in SLOW):
+        if fits(item, *SLOW):
             item.add_marker(pytest.mark.slow)
+        if fits(item, *TIMED) and not fits(item, *UNTIMED):
+            item.add_marker(pytest.mark.timed)
         for pattern, names in NEEDS.items():
             if fits(item, pattern):
                 item.add_marker(pytest.mark.needs(*names.split()))
