@@ -41,11 +41,21 @@ def exit_seconds(build: Path, trace: Path, kernels: int) -> float:
     return held
 
 
+def writing_seconds(trace: Path) -> float:
+    """SQLite's own time to write a finished trace's rows and indexes, in order."""
+    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(trace)) as db:
+        db.execute("pragma synchronous = off")
+        began = time.perf_counter()
+        db.execute("vacuum into ?", (f"{folder}/copy",))
+        return time.perf_counter() - began
+
+
 def kernel_rows(build: Path, folder: Path, rounds: int, kernels: int, is_full: bool) -> None:
     accspy, before, after = build / "accspy", folder / "before.sqlite", folder / "after.sqlite"
     most = 2 if is_full else None
     held = [exit_seconds(build, before, kernels) for _ in range(rounds)]
     row(f"{kernels:,} distinct kernels: the exit is held for", held, most, " s")
+    row("only copying its rows", [writing_seconds(before) for _ in range(rounds)], None, " s")
     exit_seconds(build, after, kernels)
     times = [seconds(accspy, "analyse", before) for _ in range(rounds)]
     row("`analyse` of that trace", times, None, " s")
