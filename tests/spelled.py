@@ -66,7 +66,9 @@ def analyser(build, tmp_path):
 
 def check_passes(analyse, program, *facts):
     trace, marks = analyse(program, *facts)
-    found = trace.tuples("select iteration, start_ns, start_ns + duration_ns from iterations")
+    found = trace.tuples(
+        "select iteration, start_ns, start_ns + duration_ns from iterations order by iteration"
+    )
     assert found == [(i + 1, marks[i], marks[i + 1] - 10 * US) for i in range(len(marks) - 1)]
 
 

@@ -15,6 +15,7 @@ collector_sources += files(
   'passes/folded.c',
   'passes/main_loop.c',
   'passes/mend.c',
+  'passes/odd.c',
   'passes/passes.c',
   'passes/ranges.c',
   'passes/store.c',

@@ -1,7 +1,9 @@
 """Runs of the rebuilt reports on an H100 or H200, analysed again. Those without "perf" in their
 names had no perf events."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 from stall_cases import REPEATS, STALLS, check_repeats, check_stalls, read_run
@@ -102,3 +104,27 @@ def test_a_kernel_that_is_made_anew_for_each_pass(run):
     assert REPEATS["numba_nested_kernel"][2] in made.first_finding
     cost_ns = made.trace.value("select cost_ns from findings where effect = 'at_stake'")
     assert cost_ns / MS == pytest.approx(sum(made.passes_ms[1:]), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [("late_first_inverse", 40), ("conv_on_new_thread-perf_other_kernels", 8)],
+)
+def test_a_pass_that_differs_or_comes_before_one_that_does_has_its_own_time(run, name, number):
+    found = run(name)
+    ns = found.trace.value("select duration_ns from iterations where iteration = ?", number)
+    assert ns / MS == pytest.approx(found.passes_ms[number - 1], rel=0.1)
+
+
+def test_a_stall_in_the_last_pass_is_whole(here, stored, run):
+    """The run is cut off after pass 10, which is the first to invert a matrix."""
+    found = run("late_first_inverse")
+    end_ns = found.trace.value("select start_ns + duration_ns from iterations where iteration = 10")
+    path = here.folder / "short.sqlite"
+    path.write_bytes((stored / "late_first_inverse.sqlite").read_bytes())
+    with closing(sqlite3.connect(path)) as db, db:
+        for table in ("t_launch", "t_copy", "t_call", "t_phase", "t_sample", "t_host_call"):
+            db.execute(f"delete from {table} where start_ns >= ?", [end_ns])
+    here.accspy("analyse", path)
+    stalls = Trace(path).tuples("select iteration, sum(duration_ns) / 1e6 from stalls group by 1")
+    assert stalls == [(10, pytest.approx(found.passes_ms[9], rel=0.15))]

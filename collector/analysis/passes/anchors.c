@@ -2,7 +2,7 @@
 
 #include "collector/base/memory.h"
 
-enum { TRIES_MAX = 48, TRIES_FOR_A_COUNT = 3, STRIDE_MAX = 4 };
+enum { TRIES_MAX = 48, TRIES_FOR_A_COUNT = 3, STRIDE_MAX = 4, ODD_LAPS_MAX = 3 };
 
 struct likeness {
     int64_t kernels;
@@ -62,7 +62,16 @@ static int64_t lap_length(const struct sequence *sequence, const struct occurren
                : (int64_t)(anchor[1].place - anchor[0].place);
 }
 
-/* The last lap of median length among the later half, or if those all span folds, among all. */
+static bool repeats_lap_before(const struct sequence *sequence, const struct occurrence *anchor) {
+    size_t length = anchor[1].place - anchor[0].place;
+    bool repeats = lap_length(sequence, anchor - 1) == (int64_t)length;
+    for (size_t place = anchor[0].place; repeats && place < anchor[1].place; place++)
+        repeats = call_at(sequence, place)->key == call_at(sequence, place - length)->key;
+    return repeats;
+}
+
+/* The last lap of median length among the later half, or if those all span folds, among all. If
+ * that is unlike the lap before it, one just before that isn't takes its place. */
 static bool choose_model(const struct sequence *sequence, struct candidate *candidate) {
     int64_t *lengths = xcalloc(candidate->count, sizeof *lengths);
     size_t count = 0;
@@ -75,6 +84,12 @@ static bool choose_model(const struct sequence *sequence, struct candidate *cand
     for (candidate->model = candidate->count - 2;
          count && lap_length(sequence, &candidate->anchors[candidate->model]) != median;)
         candidate->model--;
+    for (size_t i = candidate->model; count && i > 0 && i + ODD_LAPS_MAX >= candidate->model; i--)
+        if (lap_length(sequence, &candidate->anchors[i]) == median &&
+            repeats_lap_before(sequence, &candidate->anchors[i])) {
+            candidate->model = i;
+            break;
+        }
     return count > 0;
 }
 

@@ -38,6 +38,10 @@ struct occurrence {
     int64_t number; /* among all of them, with those in folds */
 };
 
+/* What a kernel is to a loop. One that the model lacks may be from its statements, or from others.
+ */
+enum kin { KIN_UNKNOWN, OF_MODEL, STANDS_IN, STRANGER };
+
 struct candidate {
     struct occurrence *anchors; /* to free */
     size_t count;
@@ -51,6 +55,16 @@ struct candidate {
     bool is_strict;      /* nearly every lap has the same kernels, and is more than a launch */
     bool varies;         /* its laps wait equally often, but launch different kernels */
     bool follows_a_pass; /* so does the round before its first anchor, which is one of them */
+    enum kin *kin;       /* by key, to free; only the loop that is taken has it */
+};
+
+/* Where a pass begins. With a fold between it and its anchor, the place is not to be trusted. */
+struct cut {
+    size_t place;
+    int64_t number;
+    bool is_sure;
+    size_t anchor;      /* its place */
+    bool ends_odd_pass; /* one with no anchor */
 };
 
 /* Of the calls from this index on. */

@@ -1,17 +1,10 @@
 #include "collector/analysis/passes/cuts.h"
 
+#include "collector/analysis/passes/odd.h"
 #include "collector/analysis/passes/variants.h"
 #include "collector/base/memory.h"
 
 enum { PASSES_STORED_MAX = 2000 };
-
-/* Where a pass begins. With a fold between it and its anchor, the place is not to be trusted. */
-struct cut {
-    size_t place;
-    int64_t number;
-    bool is_sure;
-    size_t anchor; /* its place */
-};
 
 static struct cut cut_near(const struct sequence *sequence, struct occurrence anchor, size_t place,
                            int64_t passes_on) {
@@ -60,7 +53,9 @@ static struct tail match_tail(const struct sequence *sequence, const struct cand
         bool is_same = call_at(sequence, own)->key == call_at(sequence, at)->key;
         bool skips_model = is_variant(sequence, loop, at);
         bool skips_own = is_variant(sequence, loop, own);
-        if (!is_same && !skips_model && !skips_own)
+        bool has_left = call_at(sequence, own - (own > 0))->waits &&
+                        loop->kin[call_at(sequence, own)->key] == STRANGER;
+        if (has_left || (!is_same && !skips_model && !skips_own))
             break;
         at += is_same || skips_model;
         own += is_same || skips_own;
@@ -70,6 +65,15 @@ static struct tail match_tail(const struct sequence *sequence, const struct cand
     return tail;
 }
 
+/* Whether a pass only launches other kernels from there, and so has not stopped. */
+static bool goes_on(const struct sequence *sequence, const struct candidate *loop,
+                    struct tail tail) {
+    size_t model = loop->anchors[loop->model].place + tail.of_model;
+    return tail.end < sequence->count && loop->kin[call_at(sequence, tail.end)->key] == STANDS_IN &&
+           launches_in(sequence, tail.end, end_of_round(sequence, tail.end)) * 2 >=
+               launches_in(sequence, model, end_of_round(sequence, model));
+}
+
 /* How much of a pass comes before its anchor. Where the last pass stops is the best sign, and
  * `is_sure` says that it was used. Failing that, a pass takes all that it can, except for waits
  * with which the one before would end. */
@@ -77,14 +81,15 @@ static size_t find_lead(const struct sequence *sequence, const struct candidate 
                         bool *is_sure) {
     size_t model = loop->anchors[loop->model].place;
     size_t period = loop->anchors[loop->model + 1].place - model;
-    size_t tail = match_tail(sequence, loop).of_model;
+    struct tail matched = match_tail(sequence, loop);
+    size_t tail = matched.of_model;
     size_t lead = longest_lead(sequence, loop);
     const struct call *next = call_at(sequence, tail < period ? model + tail : model);
     /* After an input, the first pass may have launched other kernels than the model does. */
     bool is_input =
         next->kind == IS_COPY && sequence->use_of[next->key]->first < loop->anchors[0].place;
     *is_sure = !timeline_is_cut_off(sequence->timeline) && !next->waits &&
-               (period - tail <= lead || is_input);
+               !goes_on(sequence, loop, matched) && (period - tail <= lead || is_input);
     for (size_t at = tail; at < period; at++)
         *is_sure &= !is_variant(sequence, loop, model + at);
     if (*is_sure)
@@ -297,6 +302,7 @@ static struct pass *make_passes(const struct sequence *sequence, const struct cu
         pass->first = i ? pass[-1].end : sequence->places[cuts[0].place].call;
         pass->end = sequence->places[cuts[i + 1].place - 1].call + 1;
         pass->next_anchor = sequence->places[cuts[i + 1].anchor].call;
+        pass->lacks_anchor = cuts[i + 1].ends_odd_pass;
         size_t allowed = i + 1 < count || !i
                              ? SIZE_MAX
                              : pass[-1].end - sequence->places[cuts[i].place - 1].call - 1;
@@ -363,6 +369,7 @@ static struct loop cut_into_passes(struct sequence *sequence, const struct candi
                        : found->varies && !is_sure
                            ? cut_between_rounds(sequence, found, &lead, &count)
                            : cut_before_anchors(sequence, found, lead, follows_wait, &count);
+    cuts = odd_passes_recut(sequence, found, cuts, &count);
     struct loop loop = {
         .total = cuts[count - 1].number - cuts[0].number,
         .launches = launches_in(sequence, cuts[0].place, cuts[count - 1].place),
@@ -388,6 +395,7 @@ struct loop loop_from_launches(struct catalog *catalog, const struct timeline *t
     variants_improve(catalog, &sequence, &found);
     struct loop loop = found.anchors ? cut_into_passes(&sequence, &found, from) : (struct loop){0};
     free(found.anchors);
+    free(found.kin);
     sequence_free(&sequence);
     return loop;
 }

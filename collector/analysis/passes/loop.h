@@ -15,6 +15,7 @@ struct pass {
     size_t first; /* its calls */
     size_t end;
     size_t next_anchor; /* the call that showed where it ends, unless it is a range */
+    bool lacks_anchor;  /* so the view `iterations` would not find it */
 };
 
 /* How the view `iterations` finds the passes that are not stored. */

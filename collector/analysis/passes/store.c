@@ -72,7 +72,7 @@ static void store_pass(void *argument, struct pass pass) {
         loop->steady_from = pass.number;
         loop->steady_after_ns = pass.span.end_ns;
     }
-    bool is_unusual = cold_ns || is_far_slower(&pass, loop->slowest_usual_ns);
+    bool is_unusual = cold_ns || pass.lacks_anchor || is_far_slower(&pass, loop->slowest_usual_ns);
     if (!loop->anchor.call || pass.number <= loop->anchor.stored || is_unusual)
         sql_add_pass(analysis->catalog->db, analysis->catalog->process, pass.number,
                      pass.span.start_ns, span_ns(pass.span), cold_ns, loop->steady_from && !is_cold,

@@ -107,6 +107,10 @@ static struct keymap statements_of(const struct search *search, unsigned mask, u
     return statements;
 }
 
+static bool is_among(struct keymap *statements, const char *statement) {
+    return statement && keymap_find(statements, &statement, sizeof statement);
+}
+
 /* Numba tags a kernel's name anew each time that it makes one of the same function. */
 static bool is_made_anew(const struct search *search, uint32_t key, const char *model) {
     const char *name =
@@ -128,8 +132,7 @@ static void note_variants(struct search *search) {
         const struct key_use *use = search->sequence->use_of[key];
         bool counts = use && use->kind == IS_LAUNCH &&
                       (use->count > 1 || (single && is_made_anew(search, key, single)));
-        const char *statement = counts ? statement_of(search, key) : NULL;
-        if (statement && keymap_find(&statements, &statement, sizeof statement))
+        if (counts && is_among(&statements, statement_of(search, key)))
             search->seen[key] |= IN_MODEL;
     }
     keymap_clear(&statements, NULL);
@@ -213,7 +216,7 @@ static bool are_other_statements(const struct search *search, unsigned mask) {
         const char *statement =
             (search->seen[key] & mask) == IN_UNMARKED ? statement_of(search, key) : NULL;
         is_known |= statement && keymap_count(&marked);
-        is_shared |= statement && keymap_find(&marked, &statement, sizeof statement);
+        is_shared |= is_among(&marked, statement);
     }
     keymap_clear(&marked, NULL);
     return is_known && !is_shared;
@@ -228,8 +231,10 @@ static size_t count_others(const struct sequence *sequence, const struct occurre
 }
 
 /* Laps that come strictly in turn may as well be the stages of one pass. They are taken for passes
- * only if they are real work, with the same copies, and a kernel in place of nearly each. */
-static bool are_one_for_one(const struct sequence *sequence, const struct candidate *loop) {
+ * only if they are real work, with the same copies, and a kernel in place of nearly each. A rare
+ * one, such as an epoch's short last batch, need only have the same copies. */
+static bool are_one_for_one(const struct sequence *sequence, const struct candidate *loop,
+                            bool is_rare) {
     int64_t usual = launches_of_model(sequence, loop);
     size_t others = count_others(sequence, &loop->anchors[loop->model]);
     size_t even = 0;
@@ -240,9 +245,11 @@ static bool are_one_for_one(const struct sequence *sequence, const struct candid
             continue;
         int64_t launches = launches_in(sequence, lap[0].place, lap[1].place);
         even++;
-        matching += llabs(launches - usual) * 8 <= usual && count_others(sequence, lap) == others;
+        matching += (is_rare || llabs(launches - usual) * 8 <= usual) &&
+                    count_others(sequence, lap) == others;
     }
-    return loop->is_kernel && usual >= RICH_KERNELS && (even - matching) * MUCH_FINER <= even;
+    return (is_rare || loop->is_kernel) && usual >= RICH_KERNELS &&
+           (even - matching) * MUCH_FINER <= even;
 }
 
 /* An outer loop adds kernels to some laps. With variants, the other laps have kernels of their own,
@@ -262,8 +269,9 @@ static bool has_variants(struct search *search, const struct candidate *fine, co
         with_own += count_launches(search, &fine->anchors[i], both, IN_UNMARKED) > 0;
     }
     bool has_own = with_own * 2 > unmarked;
+    bool is_rare = (division.laps + 1) * OCCASIONAL_SHARE < fine->passes;
     bool takes_turns = has_own && waits_or_uploads(search, fine) &&
-                       (!division.is_regular || are_one_for_one(search->sequence, fine));
+                       (!division.is_regular || are_one_for_one(search->sequence, fine, is_rare));
     return unmarked && division.split * 2 <= division.laps - division.single &&
            (takes_turns || division.single * 2 >= division.laps) &&
            !are_other_statements(search, has_own ? both : IN_UNMARKED);
@@ -361,6 +369,23 @@ static bool follows_a_pass(struct search *search, const struct candidate *loop) 
     return is_alike(search, round, launches_of_model(search->sequence, loop));
 }
 
+static enum kin *find_kin(struct search *search, const struct candidate *loop) {
+    const struct sequence *sequence = search->sequence;
+    enum kin *kin = xcalloc(sequence->timeline->key_count, sizeof *kin);
+    note_model(search, loop);
+    struct keymap statements = statements_of(search, IN_MODEL, IN_MODEL);
+    for (uint32_t key = 0; key < sequence->timeline->key_count; key++) {
+        const struct key_use *use = sequence->use_of[key];
+        const char *statement = use && use->kind == IS_LAUNCH ? statement_of(search, key) : NULL;
+        if (search->seen[key] & IN_MODEL)
+            kin[key] = OF_MODEL;
+        else if (statement && keymap_count(&statements))
+            kin[key] = is_among(&statements, statement) ? STANDS_IN : STRANGER;
+    }
+    keymap_clear(&statements, NULL);
+    return kin;
+}
+
 void variants_improve(struct catalog *catalog, struct sequence *sequence, struct candidate *found) {
     size_t key_count = sequence->timeline->key_count;
     struct search search = {catalog, sequence, xcalloc(key_count + 1, sizeof(unsigned))};
@@ -381,5 +406,6 @@ void variants_improve(struct catalog *catalog, struct sequence *sequence, struct
     }
     found->varies = varies(&search, found);
     found->follows_a_pass = found->varies && follows_a_pass(&search, found);
+    found->kin = found->anchors ? find_kin(&search, found) : NULL;
     free(search.seen);
 }
