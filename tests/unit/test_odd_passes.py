@@ -1,5 +1,5 @@
 """One pass, or one in each epoch, launches other kernels than the rest. spelled.py says how a
-program is written here. Lower-case kernels are from the loop's statement, and Q to V from others."""
+program is written here. Small letters are from the loop's statement, and Q to V from others."""
 
 import random
 

@@ -7,20 +7,19 @@
 
 enum { PASSES_EXAMINED_MAX = 200, REAL_SHARE = 10 };
 
-static int64_t allocating_ns(const struct timeline *timeline, const struct pass *pass) {
-    int64_t ns = 0;
-    for (size_t i = pass->first; i < pass->end; i++)
-        if (timeline->calls[i].kind == IS_ALLOCATION)
-            ns += timeline->calls[i].end_ns - timeline->calls[i].start_ns;
-    return ns;
-}
+struct call_times {
+    int64_t allocating_ns;
+    int64_t waiting_ns;
+};
 
-static int64_t waiting_ns(const struct timeline *timeline, const struct pass *pass) {
-    int64_t ns = 0;
-    for (size_t i = pass->first; i < pass->end; i++)
-        if (timeline->calls[i].waits)
-            ns += timeline->calls[i].end_ns - timeline->calls[i].start_ns;
-    return ns;
+static struct call_times times_of(const struct timeline *timeline, const struct pass *pass) {
+    struct call_times times = {0};
+    for (size_t i = pass->first; i < pass->end; i++) {
+        const struct call *call = &timeline->calls[i];
+        times.allocating_ns += call->kind == IS_ALLOCATION ? call->end_ns - call->start_ns : 0;
+        times.waiting_ns += call->waits ? call->end_ns - call->start_ns : 0;
+    }
+    return times;
 }
 
 /* Whether most of its excess went on waiting: for a processor, or for the device to do no more than
@@ -30,7 +29,8 @@ static bool was_crowded_out(const struct analysis *analysis, const struct pass *
     const struct pass *steady = loop_steady_pass(&analysis->loop);
     int64_t ns = timeline_queued_ns(timeline, pass->first, pass->span);
     if (pass_signature(timeline, pass) == pass_signature(timeline, steady))
-        ns = max_ns(ns, waiting_ns(timeline, pass) - waiting_ns(timeline, steady));
+        ns =
+            max_ns(ns, times_of(timeline, pass).waiting_ns - times_of(timeline, steady).waiting_ns);
     return ns * 2 > pass_net_ns(pass) - analysis->loop.steady_ns;
 }
 
@@ -46,7 +46,7 @@ static size_t choose_passes(struct analysis *analysis, bool always_allocates,
         bool is_slow = pass_net_ns(pass) > loop->slowest_usual_ns;
         int64_t paid_ns =
             ledger_wall_ns(&analysis->ledger, pass->span) +
-            (is_slow && !always_allocates ? allocating_ns(&analysis->timeline, pass) : 0);
+            (is_slow && !always_allocates ? times_of(&analysis->timeline, pass).allocating_ns : 0);
         if (i && is_slow && !paid_ns)
             is_slow = !was_crowded_out(analysis, pass);
         settled |= !is_slow && !paid_ns;
@@ -136,7 +136,7 @@ static void account_compiling(struct account *account) {
 void windows_account(struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     bool always_allocates =
-        loop->count && allocating_ns(&analysis->timeline, loop_steady_pass(loop)) > 0;
+        loop->count && times_of(&analysis->timeline, loop_steady_pass(loop)).allocating_ns > 0;
     bool starts_cold = loop->is_main && !loop->range_name &&
                        ledger_wall_ns(&analysis->ledger, loop->passes[0].span) > 0;
     int64_t set_up_ns = set_up_end_ns(analysis);
