@@ -12,6 +12,7 @@ collector_sources += files(
   'passes/copy_loop.c',
   'passes/cuts.c',
   'passes/device_ends.c',
+  'passes/extras.c',
   'passes/folded.c',
   'passes/main_loop.c',
   'passes/mend.c',

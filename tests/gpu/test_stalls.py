@@ -57,6 +57,10 @@ def test_an_upload_from_a_mapped_file(run):
     assert not upload.trace.rows("select * from findings where advice glob '*Write to*'")
 
 
+def test_a_log_and_a_short_last_batch_leave_the_number_of_steps(run):
+    assert run("logged_training", "torch").trace.column("select passes from loops") == [45]
+
+
 @pytest.fixture
 def busy_machine():
     spinners = [

@@ -118,3 +118,7 @@ static inline bool launches_are_near(int64_t launches, int64_t usual) {
 static inline bool has_fold(const struct sequence *sequence, size_t from, size_t to) {
     return sequence->places[from].folds_before != sequence->places[to].folds_before;
 }
+
+static inline bool lap_is_kept(const struct sequence *sequence, const struct occurrence *lap) {
+    return !has_fold(sequence, lap[0].place, lap[1].place);
+}

@@ -1,10 +1,11 @@
 #include "collector/analysis/passes/variants.h"
 
+#include "collector/analysis/passes/extras.h"
 #include "collector/analysis/stack_facts.h"
 #include "collector/base/debug.h"
 #include "collector/base/memory.h"
 
-enum { CLOSE_LOOKS_MAX = 16, FEWEST_LAPS = 3, KNOWN_SHARE = 3, OCCASIONAL_SHARE = 4 };
+enum { CLOSE_LOOKS_MAX = 16, FEWEST_LAPS = 3, KNOWN_SHARE = 3 };
 
 /* Where a kernel is launched. A lap is marked if it has an anchor of the loop found so far. */
 enum { IN_MODEL = 1, IN_MARKED = 2, IN_UNMARKED = 4 };
@@ -20,10 +21,6 @@ static const char *statement_of(const struct search *search, uint32_t key) {
     return stack_facts_of(search->catalog, stack)->statement;
 }
 
-static bool is_kept(const struct sequence *sequence, const struct occurrence *lap) {
-    return !has_fold(sequence, lap[0].place, lap[1].place);
-}
-
 static int64_t waits_of_model(const struct sequence *sequence, const struct candidate *loop) {
     const struct occurrence *model = &loop->anchors[loop->model];
     return waits_in(sequence, model[0].place, model[1].place);
@@ -31,19 +28,13 @@ static int64_t waits_of_model(const struct sequence *sequence, const struct cand
 
 /* JAX waits in no call, so the only sign that a lap is a pass may be the upload of its input. */
 static bool waits_or_uploads(const struct search *search, const struct candidate *loop) {
-    const struct occurrence *model = &loop->anchors[loop->model];
-    for (size_t place = model[0].place; place < model[1].place; place++) {
-        const struct call *call = call_at(search->sequence, place);
-        if (call->waits || (call->kind == IS_COPY &&
-                            strcmp(name_of_call(search->catalog, call->name), "h2d") == 0))
-            return true;
-    }
-    return false;
+    return waits_of_model(search->sequence, loop) ||
+           lap_copies(search->catalog, search->sequence, &loop->anchors[loop->model], "h2d");
 }
 
 static bool is_even(const struct sequence *sequence, const struct candidate *loop,
                     const struct occurrence *lap) {
-    return is_kept(sequence, lap) &&
+    return lap_is_kept(sequence, lap) &&
            waits_in(sequence, lap[0].place, lap[1].place) == waits_of_model(sequence, loop) &&
            launches_are_near(launches_in(sequence, lap[0].place, lap[1].place),
                              launches_of_model(sequence, loop));
@@ -58,7 +49,7 @@ static bool is_mostly_even(const struct sequence *sequence, const struct candida
          lap++) {
         bool is = is_even(sequence, loop, lap);
         even += is;
-        kept += even && is_kept(sequence, lap);
+        kept += even && lap_is_kept(sequence, lap);
         kept_to_last = is ? kept : kept_to_last;
     }
     return even >= FEWEST_LAPS && even * 10 >= kept_to_last * 7;
@@ -69,7 +60,8 @@ static int64_t count_even(const struct sequence *sequence, const struct candidat
     int64_t even = 0;
     for (size_t i = 0; i + 1 < loop->count; i++) {
         const struct occurrence *lap = &loop->anchors[i];
-        even += is_kept(sequence, lap) ? is_even(sequence, loop, lap) : lap[1].number - lap->number;
+        even +=
+            lap_is_kept(sequence, lap) ? is_even(sequence, loop, lap) : lap[1].number - lap->number;
     }
     return even;
 }
@@ -155,7 +147,7 @@ static bool trim(struct search *search, struct candidate *loop) {
     size_t alike = 0;
     for (size_t i = 0; i + 1 < loop->count; i++) {
         const struct occurrence *lap = &loop->anchors[i];
-        if (!is_kept(sequence, lap) || !is_alike(search, lap, usual))
+        if (!lap_is_kept(sequence, lap) || !is_alike(search, lap, usual))
             continue;
         first = i < first ? i : first;
         last = i > last ? i : last;
@@ -163,7 +155,7 @@ static bool trim(struct search *search, struct candidate *loop) {
     }
     size_t kept = 0;
     for (size_t i = first; i <= last; i++)
-        kept += is_kept(sequence, &loop->anchors[i]);
+        kept += lap_is_kept(sequence, &loop->anchors[i]);
     candidate_narrow(sequence, loop, first, last);
     loop->launches =
         launches_in(sequence, loop->anchors[0].place, loop->anchors[loop->count - 1].place) + usual;
@@ -202,7 +194,7 @@ static struct division divide(const struct sequence *sequence, const struct cand
             last_spacing = spacing;
             before = lap;
         }
-        is_plain &= !is_kept(sequence, lap) || is_even(sequence, fine, lap);
+        is_plain &= !lap_is_kept(sequence, lap) || is_even(sequence, fine, lap);
     }
     return division;
 }
@@ -277,44 +269,6 @@ static bool has_variants(struct search *search, const struct candidate *fine, co
            !are_other_statements(search, has_own ? both : IN_UNMARKED);
 }
 
-/* How far from its end a lap first waits twice in a row, as a program does that times each pass. Or
- * 0. */
-static size_t find_paired_waits(const struct sequence *sequence, const struct occurrence *lap) {
-    for (size_t place = lap[0].place + 1; place + 1 < lap[1].place; place++)
-        if (call_at(sequence, place)->kind == IS_WAIT &&
-            call_at(sequence, place + 1)->key == call_at(sequence, place)->key)
-            return lap[1].place - place;
-    return 0;
-}
-
-/* Whether a lap is the model's calls, with any others before the paired waits. */
-static bool adds_within(const struct sequence *sequence, const struct occurrence *model,
-                        const struct occurrence *lap) {
-    size_t place = model[1].place;
-    for (size_t own = lap[1].place; own > lap[0].place && place > model[0].place; own--)
-        place -= call_at(sequence, own - 1)->key == call_at(sequence, place - 1)->key;
-    return place == model[0].place &&
-           find_paired_waits(sequence, lap) == find_paired_waits(sequence, model);
-}
-
-/* An outer loop does its own work between two passes of the inner one. Work that lies within a
- * timed pass is that pass's, as when every tenth step also updates something. */
-static bool adds_to_timed_passes(const struct sequence *sequence, const struct candidate *fine,
-                                 const bool *is_marked) {
-    const struct occurrence *model = &fine->anchors[fine->model];
-    bool is_timed = fine->is_kernel && find_paired_waits(sequence, model);
-    size_t marked = 0;
-    for (size_t i = 0; is_timed && i + 1 < fine->count; i++) {
-        const struct occurrence *lap = &fine->anchors[i];
-        if (!is_marked[i] || !is_kept(sequence, lap))
-            continue;
-        if (!adds_within(sequence, model, lap))
-            return false;
-        marked++;
-    }
-    return marked && marked * OCCASIONAL_SHARE <= fine->count;
-}
-
 /* `looks` counts the candidates whose launches had to be read. */
 static bool is_better(struct search *search, struct candidate *fine, const struct candidate *found,
                       size_t *looks) {
@@ -322,11 +276,13 @@ static bool is_better(struct search *search, struct candidate *fine, const struc
     bool *is_marked = xcalloc(fine->count, sizeof *is_marked);
     struct division division = divide(sequence, found, fine, is_marked);
     bool waits = waits_of_model(sequence, fine) > 0;
-    if (division.laps && adds_to_timed_passes(sequence, fine, is_marked)) {
+    bool is_timed = division.laps && extras_are_timed(sequence, fine, is_marked);
+    if (is_timed ||
+        (division.laps && extras_only_read_back(search->catalog, sequence, fine, is_marked))) {
         free(is_marked);
         bool is_loop = trim(search, fine) && fine->passes > found->passes;
-        *looks =
-            is_loop ? CLOSE_LOOKS_MAX : *looks + 1; /* nothing finer than a timed pass is one */
+        /* Nothing finer than a timed pass is one. */
+        *looks = is_loop && is_timed ? CLOSE_LOOKS_MAX : *looks + 1;
         return is_loop;
     }
     bool may_be = division.laps
