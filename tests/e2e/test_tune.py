@@ -132,6 +132,54 @@ def test_passes_that_are_slow_in_a_few_runs_cost_no_fix(here, runs):
     assert plan["with_plan"]["steady_pass_ns"] < 10 * MS
 
 
+SLOW_WHILE_WATCHED = """
+    is_watched = os.environ.get("ACCSPY_HOST") != "off"
+    os.environ["STANDIN_SYNC_MS"] = "20" if is_filled("CUPY_CACHE_DIR") and is_watched else "1"
+    code = compiled("CUPY_CACHE_DIR")
+"""
+ONLY_CACHES = {"COMPILE_MS": 150, "skip": "bytecode,early,read-ahead"}
+
+
+def test_passes_that_only_the_watcher_slows_cost_no_fix(here):
+    plan = tune(here, SLOW_WHILE_WATCHED + "    work(code=code)", QUICK, **ONLY_CACHES)
+    assert "so those runs are made again" in here.last.stderr
+    assert kept(plan)["cupy"]["saved_ns"] == pytest.approx(150 * MS, abs=100 * MS)
+    assert plan["with_plan"]["start_ns"] < plan["without_plan"]["start_ns"]
+    assert plan["with_plan"]["steady_pass_ns"] < 10 * MS
+
+
+def test_new_runs_of_a_server_need_not_be_seen_ready(here):
+    steps = """
+    import select, socket
+    work(code=code)
+    select.select([socket.create_server(("127.0.0.1", 0))], [], [], 0.4)
+    """
+    run_only_once(here)
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, "--until=ready", **ONLY_CACHES)
+    assert "so those runs are made again" in here.last.stderr
+    assert list(kept(plan)) == ["cupy"]
+
+
+def test_new_runs_time_the_same_loop_of_two(here):
+    steps = """
+        os.environ["STANDIN_SYNC_MS"] = "20" if is_filled("CUPY_CACHE_DIR") else "1"
+        code = compiled("CUPY_CACHE_DIR")
+        work(code=code)
+        quick = {**os.environ, "STEPS": "work()", "STANDIN_SYNC_MS": "1"}
+        os.spawnve(os.P_WAIT, PYTHON, [PYTHON, "-S", __file__], quick)
+    """
+    run_only_once(here)
+    plan = tune(here, steps.replace("PYTHON", repr(sys.executable)), QUICK, **ONLY_CACHES)
+    assert "so those runs are made again" in here.last.stderr
+    assert reasons(plan)["cupy"].startswith("a steady pass took")
+
+
+def test_new_runs_that_have_no_loop_do_not_clear_a_fix(here):
+    steps = "    work(code=code) if is_watched else start()"
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **ONLY_CACHES)
+    assert reasons(plan)["cupy"].startswith("a steady pass took")
+
+
 def test_a_plan_that_slows_the_steady_pass_keeps_the_fixes_that_do_not(here):
     plan = tune_with_slow_passes(here, range(13, 99), "NUMBA_CACHE_DIR")
     assert list(kept(plan)) == ["cupy"]

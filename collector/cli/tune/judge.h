@@ -10,6 +10,7 @@ struct times {
     int64_t importing_ns; /* this and the next are portions of that */
     int64_t compiling_ns;
     int64_t steady_ns; /* or UNKNOWN */
+    int64_t loop;      /* the number by which a run that isn't watched can find that, or 0 */
 };
 
 struct series {

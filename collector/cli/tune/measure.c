@@ -16,7 +16,7 @@ struct ladder {
         struct series series;
     } rungs[FIXES_MAX + 1];
     size_t count;
-    bool is_cold;
+    struct setup setup; /* what its runs have in common */
 };
 
 enum outcome { MEASURED, DROPPED_ONE, FAILED };
@@ -59,7 +59,7 @@ static enum outcome climb(struct tuning *tuning, struct ladder *ladder) {
     for (int round = 0; round < tuning->rounds; round++)
         for (size_t i = 0; outcome == MEASURED && i < ladder->count; i++)
             outcome = run_rung(tuning, &ladder->rungs[round % 2 ? ladder->count - 1 - i : i],
-                               (struct setup){.is_cold = ladder->is_cold});
+                               ladder->setup);
     return outcome;
 }
 
@@ -69,8 +69,20 @@ static enum portion reach_of(const struct fix *fix) {
     return fix->kind == FIX_READ_AHEAD ? PORTION_ALL : PORTION_COMPILING | PORTION_OTHER;
 }
 
-/* A program's passes can be slow for a few runs by chance. So before that costs a fix, it has to
- * show again in new runs of the two rungs, which `again` then holds. */
+/* Gives new runs all that the first ones had but their steady pass, and that too if they lack it.
+ */
+static void keep_starts(struct series again, struct series first) {
+    for (size_t i = 0; i < again.count; i++) {
+        int64_t steady_ns = again.runs[i].steady_ns;
+        again.runs[i] = first.runs[i];
+        if (steady_ns != UNKNOWN)
+            again.runs[i].steady_ns = steady_ns;
+    }
+}
+
+/* A program's passes can be slow for a few runs by chance. And after a short start they come while
+ * the watcher still reads its libraries, which takes a processor. So before that costs a fix, it
+ * has to show again in new runs of the two rungs, with no watcher. `again` then holds those. */
 static enum outcome judge_rung(struct tuning *tuning, const struct rung *rung, enum portion reach,
                                struct ladder *again, struct judgement *judgement) {
     *judgement = judge(rung[-1].series, rung->series, reach);
@@ -81,18 +93,22 @@ static enum outcome judge_rung(struct tuning *tuning, const struct rung *rung, e
     again->rungs[0] = (struct rung){rung[-1].fixes};
     again->rungs[1] = (struct rung){rung->fixes, rung->newest};
     again->count = 2;
+    again->setup.only_loop = rung->series.runs[0].loop;
     tuning->runs_left += 2 * tuning->rounds;
     enum outcome outcome = climb(tuning, again);
-    if (outcome == MEASURED)
-        *judgement = judge(again->rungs[0].series, again->rungs[1].series, reach);
-    return outcome;
+    if (outcome != MEASURED)
+        return outcome;
+    keep_starts(again->rungs[0].series, rung[-1].series);
+    keep_starts(again->rungs[1].series, rung->series);
+    *judgement = judge(again->rungs[0].series, again->rungs[1].series, reach);
+    return MEASURED;
 }
 
 static enum outcome climb_and_judge(struct tuning *tuning, struct ladder *ladder) {
     enum outcome outcome = climb(tuning, ladder);
     for (size_t i = 1; outcome == MEASURED && i < ladder->count; i++) {
         struct fix *fix = ladder->rungs[i].newest;
-        struct ladder again = {.is_cold = ladder->is_cold};
+        struct ladder again = {.setup = ladder->setup};
         struct judgement judgement;
         outcome = judge_rung(tuning, &ladder->rungs[i], reach_of(fix), &again, &judgement);
         if (outcome == MEASURED) {
@@ -149,7 +165,7 @@ static bool measure_read_ahead(struct tuning *tuning) {
     struct fix *fix = &plan->fixes[plan->fix_count - 1];
     if (fix->dropped_for || !tuning->rounds)
         return true;
-    struct ladder ladder = {{{others}, {plan_kept_fixes(plan), fix}}, 2, .is_cold = true};
+    struct ladder ladder = {{{others}, {plan_kept_fixes(plan), fix}}, 2, {.is_cold = true}};
     enum outcome outcome = climb_and_judge(tuning, &ladder);
     free_ladder(&ladder);
     return outcome != FAILED;

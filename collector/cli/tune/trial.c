@@ -72,6 +72,8 @@ static void prepare(void *argument) {
         withhold(withheld[--count], given->trial->folder);
     if (given->setup.explores)
         take_notes(given->trial->notes);
+    if (given->setup.only_loop)
+        setenv("ACCSPY_HOST", "off", 1);
     setenv("ACCSPY_GPU", "off", 0);
 }
 
@@ -93,25 +95,37 @@ int64_t trial_spent_ns(struct trial *trial, const enum cause *list, const char *
     return spent_ns;
 }
 
-static bool read_times(struct trial *trial, const struct tuning *tuning, const char *traces) {
-    char *whole = runner_combine(&trial->run, traces);
-    bool ok = whole && until_open_one(whole, &trial->trace, tuning->until);
-    free(whole);
-    if (!ok)
-        return false;
+static bool read_start(struct trial *trial, const struct tuning *tuning) {
     struct trial_read_times_row row = sql_trial_read_times(&trial->trace);
-    trial->times = (struct times){row.start_ns, row.importing_ns,
-                                  trial_spent_ns(trial, COMPILING_CAUSES, "*"), row.steady_ns};
+    trial->times =
+        (struct times){row.start_ns, row.importing_ns, trial_spent_ns(trial, COMPILING_CAUSES, "*"),
+                       row.steady_ns, sql_trial_find_loop(&trial->trace)};
     if (!db_ok(&trial->trace))
-        cli_say("a run's trace can't be read: %s", trial->trace.error);
-    else if (!row.found)
+        return false;
+    if (!row.found)
         cli_say("the start of %s could not be followed; tune doesn't work with ACCSPY_HOST=off",
                 tuning->command[0]);
     else if (row.is_fixed)
         cli_say("%s was busy until %s, so its start would take that long with any fix; give "
                 "--until ready or a range",
                 tuning->command[0], tuning->until);
-    return row.found && !row.is_fixed && db_ok(&trial->trace);
+    return row.found && !row.is_fixed;
+}
+
+static bool read_times(struct trial *trial, const struct tuning *tuning, const char *traces,
+                       int64_t only_loop) {
+    char *whole = runner_combine(&trial->run, traces);
+    bool ok = whole && until_open_one(whole, &trial->trace, only_loop ? NULL : tuning->until);
+    free(whole);
+    if (!ok)
+        return false;
+    if (only_loop)
+        trial->times.steady_ns = sql_trial_steady_ns(&trial->trace, only_loop);
+    else
+        ok = read_start(trial, tuning);
+    if (!db_ok(&trial->trace))
+        cli_say("a run's trace can't be read: %s", trial->trace.error);
+    return ok && db_ok(&trial->trace);
 }
 
 bool trial_run(struct trial *trial, struct tuning *tuning, struct setup setup) {
@@ -142,7 +156,7 @@ bool trial_run(struct trial *trial, struct tuning *tuning, struct setup setup) {
     tuning->signal = trial->run.interruption;
     ok = ok && trial->run.started && !tuning->signal &&
          !(trial->fault = reruns_find_fault(&trial->run, tuning->command[0])) &&
-         read_times(trial, tuning, traces);
+         read_times(trial, tuning, traces, setup.only_loop);
     free(output);
     free(traces);
     return ok;

@@ -9,9 +9,10 @@
 struct setup {
     const char *title;
     fix_set fixes;
-    bool explores;  /* it takes notes and stores bytecode, and so is not to be compared */
-    bool is_cold;   /* the needed files are first dropped from the page cache */
-    bool rehearses; /* the driver's variables are as under `run`, so it is not to be compared */
+    bool explores;     /* it takes notes and stores bytecode, and so is not to be compared */
+    bool is_cold;      /* the needed files are first dropped from the page cache */
+    bool rehearses;    /* the driver's variables are as under `run`, so it is not to be compared */
+    int64_t only_loop; /* unless 0, the host is not watched, and only this loop is timed */
 };
 
 struct trial {

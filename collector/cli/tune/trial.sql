@@ -11,6 +11,19 @@ SELECT waited_ns - (SELECT total(duration_ns) FROM startup WHERE cause = 'profil
 ) AS importing_ns, (SELECT steady_ns FROM loops WHERE process = s.process) AS steady_ns
 FROM starts AS s;
 
+-- Loops are numbered from 1, in an order that another run has too. This gives the number of the
+-- loop that the start leads to, or 0 if only a watched run has its passes, as they are ranges.
+-- @trial_find_loop() -> value
+SELECT coalesce(max(number), 0) FROM (
+    SELECT process, range_name, row_number() OVER (ORDER BY rank, started_unix_ns) AS number
+    FROM loops JOIN processes USING (process)
+) JOIN starts USING (process)
+WHERE range_name IS NULL;
+
+-- @trial_steady_ns(number) -> value
+SELECT (SELECT steady_ns FROM loops JOIN processes USING (process)
+        ORDER BY rank, started_unix_ns LIMIT 1 OFFSET :number - 1);
+
 -- @trial_read_setting() -> one(command text, device text, driver text)
 SELECT coalesce((SELECT command FROM process_tree ORDER BY start_ns LIMIT 1),
         (SELECT command FROM processes LIMIT 1)) AS command,
