@@ -63,7 +63,7 @@ def test_missing_bytecode_is_named_with_its_reason_and_the_fix_removes_it(here, 
     source = packages("long.py", LONG)
     for options, setting in [((), "1"), (("-B",), "")]:
         took_ms, (fix,) = compiling(here, *options, PYTHONDONTWRITEBYTECODE=setting)
-        assert fix.saves_ns >= took_ms * MS > 0
+        assert fix.saves_ns >= round(took_ms * MS) > 0
         assert "PYTHONDONTWRITEBYTECODE or -B" in fix.evidence
         assert "compileall" in fix.advice
     compileall.compile_file(source, quiet=1)
