@@ -48,6 +48,14 @@ struct timing series_medians(struct series series) {
     return (struct timing){median_of(series, PORTION_ALL), median_of(series, STEADY_PASS)};
 }
 
+int64_t series_shared_loop(struct series one, struct series other) {
+    int64_t loop = one.count && one.count == other.count ? one.runs[0].loop : 0;
+    for (size_t i = 0; loop && i < one.count; i++)
+        if (one.runs[i].loop != loop || other.runs[i].loop != loop)
+            loop = 0;
+    return loop;
+}
+
 struct change {
     int64_t saved_ns;
     bool is_faster;

@@ -20,6 +20,9 @@ struct series {
 
 struct timing series_medians(struct series series);
 
+/* The loop that all these runs timed, or 0. */
+int64_t series_shared_loop(struct series one, struct series other);
+
 struct judgement {
     int64_t saved_ns;
     enum portion measured_on;

@@ -72,7 +72,7 @@ static enum portion reach_of(const struct fix *fix) {
 /* Gives new runs all that the first ones had but their steady pass, and that too if they lack it.
  */
 static void keep_starts(struct series again, struct series first) {
-    for (size_t i = 0; i < again.count; i++) {
+    for (size_t i = 0; i < again.count && i < first.count; i++) {
         int64_t steady_ns = again.runs[i].steady_ns;
         again.runs[i] = first.runs[i];
         if (steady_ns != UNKNOWN)
@@ -93,7 +93,7 @@ static enum outcome judge_rung(struct tuning *tuning, const struct rung *rung, e
     again->rungs[0] = (struct rung){rung[-1].fixes};
     again->rungs[1] = (struct rung){rung->fixes, rung->newest};
     again->count = 2;
-    again->setup.only_loop = rung->series.runs[0].loop;
+    again->setup.only_loop = series_shared_loop(rung[-1].series, rung->series);
     tuning->runs_left += 2 * tuning->rounds;
     enum outcome outcome = climb(tuning, again);
     if (outcome != MEASURED)
