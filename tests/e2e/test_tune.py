@@ -15,6 +15,7 @@ from tune_support import PLANNED, kept, prepare, reasons, run, run_only_once, tu
 from support import MS, eventually
 
 QUICK = "-n3"
+ONLY_CACHES = {"COMPILE_MS": 150, "skip": "bytecode,early,read-ahead"}
 
 
 @pytest.fixture(autouse=True)
@@ -118,7 +119,7 @@ def tune_with_slow_passes(here, slow_runs, cache):
         open(os.environ["NUMBA_CACHE_DIR"] + "/code", "w").write("x")
         work(code=compiled("CUPY_CACHE_DIR"))
     """
-    plan = tune(here, steps, QUICK, COMPILE_MS=150, skip="bytecode,early,read-ahead")
+    plan = tune(here, steps, QUICK, **ONLY_CACHES)
     assert "so those runs are made again" in here.last.stderr
     progress = [line for line in here.last.stderr.splitlines() if line.startswith("accspy: run")]
     assert progress[-1].startswith(f"accspy: run {len(progress)} of at most {len(progress)}:")
@@ -137,7 +138,6 @@ SLOW_WHILE_WATCHED = """
     os.environ["STANDIN_SYNC_MS"] = "20" if is_filled("CUPY_CACHE_DIR") and is_watched else "1"
     code = compiled("CUPY_CACHE_DIR")
 """
-ONLY_CACHES = {"COMPILE_MS": 150, "skip": "bytecode,early,read-ahead"}
 
 
 def test_passes_that_only_the_watcher_slows_cost_no_fix(here):
