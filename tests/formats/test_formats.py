@@ -11,7 +11,8 @@ from support import Trace, unpack_format
 
 FOLDER = Path(__file__).parent
 FROZEN = sorted(FOLDER.glob("*/*.json.xz"))
-FINISHED = [path for path in FROZEN if not path.name.startswith("unfinished")]
+UNFINISHED = [path for path in FROZEN if path.name.startswith("unfinished")]
+FINISHED = [path for path in FROZEN if path not in UNFINISHED]
 SECRET = "hunter2-planted"
 
 # All that today's reading leaves out of what the release gave.
@@ -103,8 +104,9 @@ def test_old_and_new_traces_merge_and_compare(here):
     ]
 
 
-def test_an_unfinished_trace_is_recovered_from_its_spool(here):
-    name = unpack(here, FOLDER / "1/unfinished.json.xz")
+@pytest.mark.parametrize("frozen", UNFINISHED, ids=label)
+def test_an_unfinished_trace_is_recovered_from_its_spool(here, frozen):
+    name = unpack(here, frozen)
     assert query(here, name, "select count(*) from launches") == [[20]]
     here.accspy("recover", name)
     assert here.files() == [name]
