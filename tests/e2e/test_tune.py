@@ -174,6 +174,46 @@ def test_new_runs_time_the_same_loop_of_two(here):
     assert reasons(plan)["cupy"].startswith("a steady pass took")
 
 
+def test_new_runs_stay_watched_if_the_passes_are_ranges(here):
+    """With no watcher there are no ranges, and one launch would be timed in place of three."""
+    steps = f"""
+    start()
+    kernel = find(load(code), "first")
+    ranges = ctypes.CDLL("{here.programs}/libranges.so")
+    for _ in range(6):
+        ranges.push(b"step")
+        for _ in range(3):
+            launch(kernel)
+            synchronise()
+        ranges.pop()
+    """
+    run_only_once(here)
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **ONLY_CACHES)
+    assert "so those runs are made again" in here.last.stderr
+    assert reasons(plan)["cupy"].startswith("a steady pass took")
+
+
+def test_new_runs_stay_watched_if_the_first_ones_timed_different_processes(here):
+    """With its cache, the program leaves its first result to a child."""
+    steps = """
+    def in_another():
+        child = {**os.environ, "STEPS": "work()"}
+        os.spawnve(os.P_WAIT, PYTHON, [PYTHON, "-S", __file__], child)
+    if "STANDIN_COMPILE_MS" in os.environ:
+        work(code=code)
+        in_another()
+    else:
+        start()
+        in_another()
+        work(code=code)
+    """
+    run_only_once(here)
+    steps = SLOW_WHILE_WATCHED + steps.replace("PYTHON", repr(sys.executable))
+    plan = tune(here, steps, QUICK, **{**ONLY_CACHES, "COMPILE_MS": 400})
+    assert "so those runs are made again" in here.last.stderr
+    assert reasons(plan)["cupy"].startswith("a steady pass took")
+
+
 def test_new_runs_that_have_no_loop_do_not_clear_a_fix(here):
     steps = "    work(code=code) if is_watched else start()"
     plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **ONLY_CACHES)

@@ -37,6 +37,7 @@ executable(
 lenient = {'c_args': '-Wno-unused-parameter', 'override_options': debug}
 executable('steady', 'steady.c', kwargs: program + lenient)
 executable('annotated', 'annotated.c', override_options: debug, kwargs: program)
+shared_module('ranges', 'ranges.c', override_options: debug, kwargs: program)
 executable('cramped', 'cramped.c', override_options: debug, kwargs: program)
 if dependency('OpenCL', required: false).found()
   executable(
