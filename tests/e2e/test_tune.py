@@ -165,11 +165,10 @@ def test_new_runs_time_the_same_loop_of_two(here):
         os.environ["STANDIN_SYNC_MS"] = "20" if is_filled("CUPY_CACHE_DIR") else "1"
         code = compiled("CUPY_CACHE_DIR")
         work(code=code)
-        quick = {**os.environ, "STEPS": "work()", "STANDIN_SYNC_MS": "1"}
-        os.spawnve(os.P_WAIT, PYTHON, [PYTHON, "-S", __file__], quick)
+        in_new_program("work()", STANDIN_SYNC_MS="1")
     """
     run_only_once(here)
-    plan = tune(here, steps.replace("PYTHON", repr(sys.executable)), QUICK, **ONLY_CACHES)
+    plan = tune(here, steps, QUICK, **ONLY_CACHES)
     assert "so those runs are made again" in here.last.stderr
     assert reasons(plan)["cupy"].startswith("a steady pass took")
 
@@ -196,20 +195,16 @@ def test_new_runs_stay_watched_if_the_passes_are_ranges(here):
 def test_new_runs_stay_watched_if_the_first_ones_timed_different_processes(here):
     """With its cache, the program leaves its first result to a child."""
     steps = """
-    def in_another():
-        child = {**os.environ, "STEPS": "work()"}
-        os.spawnve(os.P_WAIT, PYTHON, [PYTHON, "-S", __file__], child)
     if "STANDIN_COMPILE_MS" in os.environ:
         work(code=code)
-        in_another()
+        in_new_program("work()")
     else:
         start()
-        in_another()
+        in_new_program("work()")
         work(code=code)
     """
     run_only_once(here)
-    steps = SLOW_WHILE_WATCHED + steps.replace("PYTHON", repr(sys.executable))
-    plan = tune(here, steps, QUICK, **{**ONLY_CACHES, "COMPILE_MS": 400})
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **{**ONLY_CACHES, "COMPILE_MS": 400})
     assert "so those runs are made again" in here.last.stderr
     assert reasons(plan)["cupy"].startswith("a steady pass took")
 

@@ -3,6 +3,7 @@ under the same command."""
 
 import ctypes
 import os
+import sys
 import time
 from ctypes import byref, c_char_p, c_int, c_uint, c_void_p
 
@@ -61,6 +62,11 @@ def in_child(work):
         work()
         os._exit(0)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def in_new_program(steps, **settings):
+    command = [sys.executable, "-S", __file__]
+    os.spawnve(os.P_WAIT, command[0], command, {**os.environ, "STEPS": steps, **settings})
 
 
 def work(device=0, code=None):
