@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,8 +38,15 @@ def here(build, tmp_path):
 
 
 @pytest.fixture
-def own_namespaces():
+def as_pid_1():
+    """Goes before a command that is to be the first process of a container."""
     command = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc"]
     if subprocess.run([*command, "true"], capture_output=True).returncode != 0:
         pytest.skip("user namespaces are not allowed here")
     return command
+
+
+@pytest.fixture
+def own_namespaces(as_pid_1):
+    """Goes before a command that is to run in a container, which outlasts all that it starts."""
+    return [*as_pid_1, sys.executable, "-IS", ROOT / "tests/container_init.py"]

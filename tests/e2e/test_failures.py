@@ -135,9 +135,11 @@ def test_a_kernel_that_the_device_first_names_on_a_full_disk(here, own_namespace
     assert set(trace.column("select kernel from launches")) == {"k", "node"}
 
 
-def test_as_pid_1(here, own_namespaces):
+def test_as_pid_1(here, as_pid_1):
+    # The collector is killed when the program ends, so a search for leaks could not finish.
+    here.env["ASAN_OPTIONS"] += ":detect_leaks=0"
     guest = "env", f"LD_PRELOAD={here.shim}", here.programs / "guest", "children"
-    assert here.run(*own_namespaces, *guest).stdout == "-1 1 0 1\n"
+    assert here.run(*as_pid_1, *guest).stdout == "-1 1 0 1\n"
     assert here.finished_trace().tuples("select pid, complete from processes") == [(1, 1)]
 
 

@@ -102,21 +102,24 @@ def test_no_watcher_starts_for_a_plain_program_or_when_sampling_is_off(here, com
         program.communicate("\n")
 
 
-def test_the_watcher_of_a_containers_first_process_ends_when_that_calls_exec(here, own_namespaces):
+def test_the_watcher_of_a_containers_first_process_ends_when_that_calls_exec(here, as_pid_1):
     wait = "until ! grep -qs 'w[a]tch' /proc/[0-9]*/cmdline; do sleep 0.05; done"
     source = f"time.sleep(0.3); os.execvp('timeout', ['timeout', '20', 'sh', '-c', {wait!r}])"
     script = write(here, "main.py", source)
-    here.run(*own_namespaces, "env", f"LD_PRELOAD={here.shim}", sys.executable, "-S", script)
+    here.run(*as_pid_1, "env", f"LD_PRELOAD={here.shim}", sys.executable, "-S", script)
 
 
-def test_a_crowded_container_gets_a_watcher_only_for_an_accelerator(here, own_namespaces):
+def test_a_crowded_container_gets_a_watcher_only_for_an_accelerator(here, as_pid_1):
+    """The first process reaps nothing during the job. Then it lets the job's helpers end."""
     job = write(here, "job.py", "time.sleep(0.3); start(); spin(0.3); work()")
     source = f"""
-        import subprocess
+        import contextlib, subprocess
         for _ in range(600): os.posix_spawnp('true', ['true'], {{}})
         subprocess.run(['env', 'LD_PRELOAD={here.shim}', sys.executable, '-S', '{job}'], check=True)
+        with contextlib.suppress(ChildProcessError):
+            while True: os.wait()
         """
-    here.run(*own_namespaces, sys.executable, "-S", write(here, "main.py", source))
+    here.run(*as_pid_1, sys.executable, "-S", write(here, "main.py", source))
     trace = checked(here, here.finished_trace())
     assert spent_ms(trace, "subject = 'spin'") >= 200
     assert spent_ms(trace, "cause = 'unexplained' and evidence like '%had not begun%'") >= 270
