@@ -119,19 +119,20 @@ def test_a_reading_that_the_host_may_have_lengthened_is_dropped(here):
 
 
 def test_capture_is_left_alone(here):
+    """Each stream has its own kernel, so draws are sure to fall on both. 30 launches give ten."""
     script = """
-        start(); kernel = find(load(), "long")
+        start(); kernel = find(load(), "long"); live = find(load(), "live")
         captured, other = make("cuStreamCreate", 0), make("cuStreamCreate", 0)
         def work():
             for _ in range(30):
-                launch(kernel, 300, stream=captured); launch(kernel, 300, stream=other)
+                launch(kernel, 300, stream=captured); launch(live, 300, stream=other)
                 call("cuStreamSynchronize", other)
         launch(kernel, 300, times=4)
         call("cuGraphLaunch", capture(captured, work), captured); synchronise()
     """
     trace = sampled(here, script)
     assert trace.value("select sum(captured) from calls") == 30
-    assert trace.value("select count(gpu_ns) from launches") > 3
+    assert trace.value("select count(gpu_ns) from launches where kernel = 'live'") in (10, 11)
 
 
 @pytest.mark.parametrize("ending", ["cuDevicePrimaryCtxReset_v2", "standinUntracedReset"])
