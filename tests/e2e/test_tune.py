@@ -138,6 +138,8 @@ SLOW_WHILE_WATCHED = """
     os.environ["STANDIN_SYNC_MS"] = "20" if is_filled("CUPY_CACHE_DIR") and is_watched else "1"
     code = compiled("CUPY_CACHE_DIR")
 """
+# Where several slow passes are part of the start, they use up most of what a short compile gains.
+LONG_COMPILE = {**ONLY_CACHES, "COMPILE_MS": 500}
 
 
 def test_passes_that_only_the_watcher_slows_cost_no_fix(here):
@@ -155,9 +157,9 @@ def test_new_runs_of_a_server_need_not_be_seen_ready(here):
     select.select([socket.create_server(("127.0.0.1", 0))], [], [], 0.4)
     """
     run_only_once(here)
-    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, "--until=ready", **ONLY_CACHES)
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, "--until=ready", **LONG_COMPILE)
     assert "so those runs are made again" in here.last.stderr
-    assert list(kept(plan)) == ["cupy"]
+    assert list(kept(plan)) == ["cupy"], reasons(plan)
 
 
 def test_new_runs_time_the_same_loop_of_two(here):
@@ -187,7 +189,7 @@ def test_new_runs_stay_watched_if_the_passes_are_ranges(here):
         ranges.pop()
     """
     run_only_once(here)
-    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **ONLY_CACHES)
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **LONG_COMPILE)
     assert "so those runs are made again" in here.last.stderr
     assert reasons(plan)["cupy"].startswith("a steady pass took")
 
@@ -204,7 +206,7 @@ def test_new_runs_stay_watched_if_the_first_ones_timed_different_processes(here)
         work(code=code)
     """
     run_only_once(here)
-    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **{**ONLY_CACHES, "COMPILE_MS": 400})
+    plan = tune(here, SLOW_WHILE_WATCHED + steps, QUICK, **LONG_COMPILE)
     assert "so those runs are made again" in here.last.stderr
     assert reasons(plan)["cupy"].startswith("a steady pass took")
 
