@@ -47,14 +47,7 @@ def run(here, stored, analysed):
         "dataloader_each_epoch-perf",
         "dataloader_each_epoch-slow_forks",
         "dataloader_each_epoch-perf_unread_forks",
-        pytest.param(
-            "dataloader_each_epoch-perf_finalizer",
-            marks=pytest.mark.xfail(
-                strict=True,
-                raises=AssertionError,
-                reason="one look at a finalizer keeps bridge_forks from bridging an unread fork",
-            ),
-        ),
+        "dataloader_each_epoch-perf_finalizer",
         "late_first_inverse-shared_gpu",
     ],
 )

@@ -97,24 +97,28 @@ static struct span find_lead(const struct analysis *analysis, const struct pass 
 
 /* A large process can't be read while it forks, which may take 20 ms. Its samples are then missing,
  * or lack the script's frames. So such time between two looks at the starting of workers, with no
- * call in it, was spent on that. */
+ * call in it, was spent on that. A finalizer may be glimpsed between the two. */
 static void bridge_forks(struct analysis *analysis) {
     struct timeline *timeline = &analysis->timeline;
     struct sample *before = NULL;
+    int64_t elsewhere_ns = 0;
     for (size_t i = 0; i < timeline->samples.count; i++) {
         struct sample *after = &timeline->samples.items[i];
         const struct stack_facts *facts = facts_of(analysis, after->stack);
-        if (before && before->tid != after->tid)
+        if (facts->has_script && !facts->pool)
+            elsewhere_ns += after->end_ns - after->start_ns;
+        if (before && (before->tid != after->tid || elsewhere_ns > 2 * MS_NS))
             before = NULL;
-        if (!facts->has_script)
+        if (!facts->has_script || !facts->pool)
             continue;
-        if (before && facts->pool && after->start_ns - before->end_ns <= LONGEST_FORK_NS &&
+        if (before && after->start_ns - before->end_ns <= LONGEST_FORK_NS &&
             timeline_find(timeline, before->end_ns) == timeline_find(timeline, after->start_ns))
             for (struct sample *each = before; each < after; each++) {
                 each->stack = before->stack;
                 each->end_ns = max_ns(each->end_ns, each[1].start_ns);
             }
-        before = facts->pool ? after : NULL;
+        before = after;
+        elsewhere_ns = 0;
     }
 }
 
