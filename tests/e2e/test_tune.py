@@ -100,7 +100,7 @@ def test_a_fix_that_slows_the_steady_pass_or_breaks_the_program_is_dropped(here)
         open(os.environ["NUMBA_CACHE_DIR"] + "/code", "w").write("x")
         work(code=compiled("CUPY_CACHE_DIR"))
     """
-    plan = tune(here, steps, QUICK, COMPILE_MS=150, skip="bytecode,early")
+    plan = tune(here, steps, QUICK, COMPILE_MS=500, skip="bytecode,early")
     assert plan["fixes"] == []
     assert reasons(plan)["cupy"].startswith("a steady pass took")
     assert reasons(plan)["numba"] == f"with it, {sys.executable} exited with 1"
@@ -148,6 +148,15 @@ def test_passes_that_only_the_watcher_slows_cost_no_fix(here):
     assert kept(plan)["cupy"]["saved_ns"] == pytest.approx(150 * MS, abs=100 * MS)
     assert plan["with_plan"]["start_ns"] < plan["without_plan"]["start_ns"]
     assert plan["with_plan"]["steady_pass_ns"] < 10 * MS
+
+
+def test_a_fix_with_no_gain_is_not_blamed_for_passes_that_the_watcher_slows(here):
+    steps = """
+    time.sleep(0.3 if is_filled("CUPY_CACHE_DIR") else 0)
+    """
+    plan = tune(here, steps + SLOW_WHILE_WATCHED + "    work(code=code)", QUICK, **ONLY_CACHES)
+    assert "so those runs are made again" not in here.last.stderr
+    assert "steady pass" not in reasons(plan)["cupy"]
 
 
 def test_new_runs_of_a_server_need_not_be_seen_ready(here):

@@ -109,7 +109,7 @@ struct judgement judge(struct series without, struct series with, enum portion r
                                   start.is_slower || steady.is_slower};
     bool is_enough = gain.saved_ns >= judge_least_gain_ns(median_of(without, PORTION_ALL));
     judgement.only_slows_pass = steady.is_slower && gain.is_faster && is_enough;
-    if (steady.is_slower)
+    if (judgement.only_slows_pass)
         judgement.lack = string_format("a steady pass took %s, against %s",
                                        figure_time(median_of(with, STEADY_PASS)).text,
                                        figure_time(median_of(without, STEADY_PASS)).text);
