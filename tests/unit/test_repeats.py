@@ -239,6 +239,17 @@ def test_churn_costs_no_more_than_the_devices_idle_time(analyse, kernel_ms, lost
     assert finding.cost_ns == 10 * lost_us * US
 
 
+@pytest.mark.parametrize(("early_ms", "counted_ms"), [(4, 4), (12, 6)])
+def test_churn_that_took_longer_in_some_passes_counts_for_more(analyse, early_ms, counted_ms):
+    facts = [
+        f"update t_call set host_ns = {2 * MS} where char(name) = '+'",
+        f"update t_call set host_ns = {early_ms * MS} where id in"
+        " (select id from t_call where char(name) = '+' order by start_ns limit 4 offset 1)",
+    ]
+    (finding,) = at_stake(analyse(("A+" + "~" * 13 + "-.") * 11, *facts)[0])
+    assert finding.cost_ns == (6 * 2 + 4 * counted_ms) * MS
+
+
 def test_gccs_own_allocations_get_its_advice_and_no_line(analyse):
     stack = frames(1, "libgomp-plugin-nvptx.so.1:nvptx_exec", 30)
     finding = churn_of(analyse, *stack, "update t_launch set stack = 1 where id = 1")

@@ -111,6 +111,15 @@ static const char *find_fix(struct analysis *analysis, int64_t stack) {
                            true);
 }
 
+/* The driver's speed may change midway. Far more than is usual may be memory that is kept. */
+static int64_t total_ns(const struct churn *churns, size_t count, int64_t usual_ns,
+                        int64_t passes) {
+    int64_t ns = usual_ns * (passes - (int64_t)count);
+    for (size_t i = 0; i < count; i++)
+        ns += min_ns(churns[i].ns, FAR_MORE * usual_ns);
+    return ns;
+}
+
 void churn_judge(struct analysis *analysis, bool repeats_plans) {
     const struct loop *loop = &analysis->loop;
     struct churn churns[PASSES_MAX];
@@ -134,8 +143,8 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
         figure_time(usual.ns).text, figure_time(turn_ns).text,
         figure_count(usual.allocations + usual.releases).text);
     sql_stalls_add_finding(analysis->catalog->db, analysis->catalog->process,
-                           causes[CAUSE_ALLOCATOR_CHURN].name, usual.ns * (loop->total - 1),
-                           evidence, find_fix(analysis, stack), stack,
-                           loop_steady_pass(loop)->number, NULL);
+                           causes[CAUSE_ALLOCATOR_CHURN].name,
+                           total_ns(churns, count, usual.ns, loop->total - 1), evidence,
+                           find_fix(analysis, stack), stack, loop_steady_pass(loop)->number, NULL);
     free(evidence);
 }

@@ -8,7 +8,7 @@
 #include "collector/store/stalls.sql.h"
 
 /* A warm-up also gives each of a few passes a new shape. */
-enum { FEWEST_WITH_NEW_SHAPES = 8, FAR_MORE = 3 };
+enum { FEWEST_WITH_NEW_SHAPES = 8 };
 
 /* It gives a piece of a plan that cause. REPEATED_END if the piece is of neither sort, or holds no
  * pass up. */

@@ -4,7 +4,7 @@
 
 #include "collector/analysis/analysis.h"
 
-enum { FEWEST_REPEATS = 3 };
+enum { FEWEST_REPEATS = 3, FAR_MORE = 3 };
 
 static inline bool is_real_part(int64_t ns, int64_t pass_ns) {
     return ns >= 100 * US_NS && ns * 10 >= pass_ns;
