@@ -23,12 +23,21 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=gpu.ROOT / "build", help="Meson build folder")
     parser.add_argument("--programs", type=Path, help="a folder that tests/gpu/Makefile has filled")
     parser.add_argument("--rounds", type=int, default=7, help="default 7; slow parts take fewer")
+    parser.add_argument(
+        "--against", type=Path, help="only set PyTorch's warm step against this build folder's"
+    )
     options = parser.parse_args()
     build, parts = options.build.resolve(), options.part or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {', '.join(unknown)}; there are {', '.join(PARTS)}")
-    if options.rounds < 1 or not (build / "libaccspy.so").exists():
-        parser.error(f"it needs at least one round, and {build / 'libaccspy.so'}")
+    for folder in (build, options.against or build):
+        if options.rounds < 1 or not (folder / "libaccspy.so").exists():
+            parser.error(f"it needs at least one round, and {folder / 'libaccspy.so'}")
+    if options.against:
+        if options.part:
+            parser.error("--against takes no part")
+        gpu.run_against(build, options.against.resolve(), options.rounds)
+        return
     programs = options.programs and options.programs.resolve()
     if set(parts) - {"standin", "opencl", "fleet"}:
         gpu.run(build, programs, options.rounds, parts)

@@ -19,6 +19,7 @@ from .turns import Watcher, play
 
 ROOT = Path(__file__).resolve().parents[2]
 NSYS = ["nsys", "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", "peer"]
+TORCH_STEPS = [sys.executable, str(ROOT / "tests/bench/torch_turns.py")]
 MODES = ("off", "sampled", "full")
 COPIES = 3  # of the watchers that differ by a few percent
 TURNS_OF_A_REQUEST = 14  # the prompt, 12 tokens and the end
@@ -99,13 +100,30 @@ def torch_rows(build: Path, programs: Path, rounds: int) -> Rounds | None:
         return None
     watchers = watchers_for(build, programs)
     watchers[TORCH] = Watcher(arguments=["profiled"], leaves_nothing=True)
-    steps = Rounds(watchers, [sys.executable, str(ROOT / "tests/bench/torch_turns.py")], rounds, 30)
+    steps = Rounds(watchers, TORCH_STEPS, rounds, 30)
     steps.ratio("PyTorch's first step, likewise", "full", "bare", "first", 1.15)
     steps.ratio("its warm step, `off`, against bare", "off", "bare", "warm", 1.03)
     steps.ratio("the same, `sampled`", "sampled", "bare", "warm", 1.03)
     steps.ratio(f"the same, `full`, against {PEER}", "full", PEER, "warm", 1)
     steps.ratio(f"the same, against {TORCH}", "full", TORCH, "warm", 1)
     return steps
+
+
+def run_against(build: Path, other: Path, rounds: int) -> None:
+    """What a change adds to PyTorch's warm step, with the default settings."""
+    gpu = find_gpu()
+    if not gpu or not importlib.util.find_spec("torch"):
+        sys.exit("--against needs an NVIDIA GPU and PyTorch")
+    heading(f"on {gpu}")
+    watchers = {
+        name: Watcher(
+            settings={"LD_PRELOAD": folder / "libaccspy.so", "ACCSPY_GPU": "full"}, copies=5
+        )
+        for name, folder in (("this build", build), ("the other", other))
+    }
+    steps = Rounds(watchers, TORCH_STEPS, rounds, 30)
+    steps.ratio("PyTorch's warm step, against the other's", "this build", "the other", "warm", 1.01)
+    steps.print_times({"PyTorch's warm step, ms": ("warm", 1000)})
 
 
 def request_rows(build: Path, programs: Path, rounds: int) -> Rounds | None:
