@@ -36,6 +36,7 @@ collector_sources += files(
   'spans.c',
   'stack_facts.c',
   'stalls/churn.c',
+  'stalls/excess.c',
   'stalls/fix.c',
   'stalls/novelty.c',
   'stalls/repeats.c',

@@ -15,6 +15,8 @@ struct spot {
     const char *operation;
     const char *pool;
     const char *feed;
+    const char *saver;
+    bool is_optimiser;
     struct place place;
     bool is_plumbing;
     bool is_interpreter;
@@ -46,6 +48,8 @@ static struct spot read_spot(struct catalog *catalog, int64_t location) {
         .operation = operation_of(place),
         .pool = pool_of(place),
         .feed = feed_of(place),
+        .saver = saver_of(place),
+        .is_optimiser = place_is_optimiser(place),
         .place = place,
         .is_plumbing = role_is_system(place) || (!place.object && !place.file),
         .is_interpreter = role_is_interpreter(place),
@@ -109,6 +113,8 @@ static void add_known(struct stack_facts *facts, const struct spot *spot) {
     facts->planner = facts->planner ? facts->planner : spot->planner;
     facts->pool = spot->pool ? spot->pool : facts->pool;
     facts->feed = spot->feed ? spot->feed : facts->feed;
+    facts->saver = spot->saver ? spot->saver : facts->saver;
+    facts->is_in_optimiser |= spot->is_optimiser;
 }
 
 static void finish(struct catalog *catalog, struct stack_facts *facts, const struct spot *fallback,
@@ -139,6 +145,7 @@ static void read_facts(struct catalog *catalog, int64_t stack, struct stack_fact
         if (spot->is_script && !facts->has_script && !is_users)
             facts->library_line = spot->where;
         facts->has_script |= spot->is_script;
+        facts->has_native |= !spot->is_script;
         add_known(facts, spot);
         operation = spot->operation ? spot->operation : operation;
         if (!facts->site && frame.is_librarys == 1 && !is_standard_script(spot))

@@ -13,11 +13,14 @@ struct stack_facts {
     const char *planner;             /* the library that is making a plan, and what for, if known */
     const char *pool;                /* the outermost's name */
     const char *feed;                /* likewise */
+    const char *saver;               /* likewise */
+    bool is_in_optimiser;
     bool is_through_library;  /* the user's code called an installed library, and that the rest */
     bool is_cut_in_library;   /* its native frames end in `library`, whose caller is unknown */
     bool is_users;            /* the owner is the user's own code */
     bool is_script;           /* the statement is a script's */
     bool has_script;          /* any frame is */
+    bool has_native;          /* any is not */
     bool has_lines;           /* in the statement */
     const char *owner;        /* the library or Python package whose code was running */
     const char *function;     /* in the owner, or else the one by which that was entered */

@@ -38,6 +38,7 @@ struct remedy {
     const char *cache;     /* the variable of the cache that the fix relies on */
     bool has_no_cure;      /* `fix` only says why, and a warm-up is all that is left */
     bool needs_new_thread; /* for a stall: its pass had one, and nothing else new */
+    bool needs_restart;    /* for a stall: one statement started workers more than once */
 };
 
 /* The same for a finding about the steady state. */
@@ -102,6 +103,8 @@ struct framework {
     const struct named_place *operations; /* its callers', that say what the plan is for */
     const struct named_place *pools;      /* frames that start or end worker processes */
     const struct named_place *feeds;    /* those that wait for such workers, and so not for input */
+    const struct named_place *savers;   /* those that write a checkpoint */
+    const struct place *optimisers;     /* those that update a model, once in each training step */
     const struct place *runtime;        /* the plumbing between a caller and the driver */
     const struct place *libraries;      /* its other code, wherever it is installed */
     const char *const *root_marks;      /* a name that shows a folder to hold installed packages */

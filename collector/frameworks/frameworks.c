@@ -114,6 +114,22 @@ const char *feed_of(struct place place) {
     return name_known(place, LIST(feeds));
 }
 
+const char *saver_of(struct place place) {
+    return name_known(place, LIST(savers));
+}
+
+bool place_is_optimiser(struct place place) {
+    return fits_known(place, LIST(optimisers));
+}
+
+bool library_makes_plans(const char *name) {
+    FOR_EACH_KNOWN(named_place, planners, named_place->name) {
+        if (strcmp(named_place->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool activity_is_compiler(const char *program) {
     return matches_known(program, LIST(compilers));
 }

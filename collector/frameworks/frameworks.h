@@ -24,6 +24,12 @@ const char *planner_of(struct place place);
 const char *operation_of(struct place place);
 const char *pool_of(struct place place);
 const char *feed_of(struct place place);
+const char *saver_of(struct place place);
+
+bool place_is_optimiser(struct place place);
+
+/* By the name of its activity. */
+bool library_makes_plans(const char *name);
 
 /* By the name of a process. */
 bool activity_is_compiler(const char *program);

@@ -55,11 +55,15 @@ const struct framework framework_pytorch = {
     .pools = LIST_OF(struct named_place, {"DataLoader", {"*_get_iterator", DATA_LOADER}},
                      {"DataLoader", {"*_shutdown_workers", DATA_LOADER}}),
     .feeds = LIST_OF(struct named_place, {"DataLoader", {"*_get_data", DATA_LOADER}}),
+    .savers = LIST_OF(struct named_place, {"torch.save", {"*save", "*/torch/serialization.py"}},
+                      {"safetensors", {"save_file", "*/safetensors/torch.py"}}),
+    .optimisers = PLACES({.file = "*/torch/optim/*"}),
     .stall_remedies = LIST_OF(
         struct remedy,
         {CAUSE_WORKER_START, "DataLoader",
          .fix = "Give the DataLoader persistent_workers=True, "
-                "and keep that one loader for every epoch."},
+                "and keep that one loader for every epoch.",
+         .needs_restart = true},
         {CAUSE_RUNTIME_COMPILE, "Dynamo", .fix = WHY_RECOMPILED},
         {CAUSE_RUNTIME_COMPILE, "Inductor", .fix = WHY_RECOMPILED},
         {CAUSE_AUTOTUNE, "cuDNN", IN_TORCH, KEEP_THREADS, .needs_new_thread = true},
@@ -69,12 +73,16 @@ const struct framework framework_pytorch = {
         {CAUSE_PLAN_BUILD, ATTENTION,
          .fix = OTHER_ATTENTION " Or pad the inputs "
                                 "to a few lengths, and run each in a warm-up."},
-        {CAUSE_HOST_WORK, NULL, PLACES({.file = "*/torch/serialization.py"}),
-         "If this is a checkpoint, copy the state into pinned tensors that you keep, and have "
-         "another thread call torch.save on those."}),
+        {CAUSE_HOST_WORK, "torch.save",
+         .fix =
+             "If this is a checkpoint, copy the state into pinned tensors that you keep, and have "
+             "another thread call torch.save on those."}),
     .repeat_remedies =
         LIST_OF(struct remedy, {CAUSE_RUNTIME_COMPILE, "Dynamo", .fix = COMPILE_ONCE},
                 {CAUSE_RUNTIME_COMPILE, "Inductor", .fix = COMPILE_ONCE},
+                {CAUSE_PLAN_BUILD, "cuFFT", PLACES({.object = TORCH_CUDA}),
+                 "PyTorch keeps as many plans as torch.backends.cuda.cufft_plan_cache.max_size. "
+                 "Make room there for all the sizes, and don't clear that cache."},
                 {CAUSE_ALLOCATOR_CHURN, NULL,
                  PLACES({.object = "*/libc10_cuda*"}, {.file = "*/torch/cuda/memory.py"}),
                  "Don't call torch.cuda.empty_cache() in each pass. If nothing does, "

@@ -5,7 +5,6 @@
 #include "collector/store/events.sql.h"
 #include "collector/store/process.sql.h"
 #include "schema/kinds.h"
-#include "schema/stalls.h"
 
 /* A trace that a collector writes has one process. */
 enum { PROCESS = 1 };
@@ -197,8 +196,7 @@ static void on_host_op(struct ingest *ingest, uint32_t tid, const struct record_
         op.result = call->result;
     }
     ingest->ops_since_cold++;
-    if (op.start_ns - ingest->last_op_ns >= SMALLEST_STALL_NS)
-        pauses_add(&ingest->pauses, (struct pause){ingest->last_op_ns, op.start_ns, tid});
+    pauses_see(&ingest->pauses, (struct pause){ingest->last_op_ns, op.start_ns, tid}, &op);
     int64_t end_ns = ingest_time_ns(ingest, head->ticks);
     ingest->last_op_ns = end_ns > ingest->last_op_ns ? end_ns : ingest->last_op_ns;
     threads_see(&ingest->threads, tid, op.start_ns, end_ns);

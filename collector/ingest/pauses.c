@@ -7,9 +7,20 @@ enum { PAUSES_MAX = 1024, KEPT_BEFORE_DOUBLING = 5000 };
 
 #define DISORDER_NS INT64_C(1000000000)
 
-void pauses_add(struct pauses *pauses, struct pause pause) {
-    if (pauses->count < PAUSES_MAX)
+void pauses_see(struct pauses *pauses, struct pause pause, const struct op *op) {
+    int64_t ns = pause.end_ns - pause.start_ns;
+    if (pauses->copying_from_ns && ns > 0) {
+        ns = pauses->copying_paused_ns += ns;
+        pause.start_ns = pauses->copying_from_ns;
+    }
+    if (ns >= SMALLEST_STALL_NS && pauses->count < PAUSES_MAX)
         *ARRAY_APPEND(pauses->items, pauses->count) = pause;
+    bool goes_on = op->kind == OP_CALL ? pauses->copying_from_ns > 0
+                                       : op->kind == OP_COPY && op->direction == COPY_D2H;
+    if (!goes_on || !pauses->copying_from_ns || ns >= SMALLEST_STALL_NS) {
+        pauses->copying_from_ns = goes_on ? op->start_ns : 0;
+        pauses->copying_paused_ns = 0;
+    }
 }
 
 static bool waits(const struct sample *sample) {

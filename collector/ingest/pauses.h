@@ -3,6 +3,7 @@
  * count. */
 #pragma once
 
+#include "collector/ingest/op.h"
 #include "collector/observe/sample.h"
 
 struct pause {
@@ -14,12 +15,15 @@ struct pause {
 struct pauses {
     struct pause *items;
     size_t count;
-    int64_t origin_ns; /* of their times, on the samples' clock */
-    int64_t kept[2];   /* samples of threads at work, and of those that wait */
+    int64_t origin_ns;       /* of their times, on the samples' clock */
+    int64_t kept[2];         /* samples of threads at work, and of those that wait */
+    int64_t copying_from_ns; /* since when it has only copied to the host, or 0 */
+    int64_t copying_paused_ns;
 };
 
-/* For each that is as long as a stall. */
-void pauses_add(struct pauses *pauses, struct pause pause);
+/* For each op, with the time since the one before. Pauses amid copies to the host add up, as a
+ * checkpoint writes one small tensor after another. */
+void pauses_see(struct pauses *pauses, struct pause pause, const struct op *op);
 
 /* Gives `keep` the samples of the pauses that had ended by a moment, and forgets those pauses. The
  * samples are roughly in order of time. Those that it has given get a tid of 0. */

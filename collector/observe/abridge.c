@@ -14,7 +14,7 @@ enum {
     TUNING = 32,
     SHIM = 64,
     FRONT_END = 128,
-    WORKERS = 256
+    HOLDS_UP = 256
 };
 
 static bool is_users(struct place place) {
@@ -34,7 +34,7 @@ static unsigned traits_of(struct keymap *memo, const struct frame *frame) {
                   (role_is_interpreter(place) ? INTERPRETER : 0) | (is_users(place) ? USER : 0) |
                   (activity_of(place) ? ACTIVITY : 0) | (tuner_of(place) ? TUNING : 0) |
                   (front_end_of(place) ? FRONT_END : 0) |
-                  (pool_of(place) || feed_of(place) ? WORKERS : 0) |
+                  (pool_of(place) || feed_of(place) || saver_of(place) ? HOLDS_UP : 0) |
                   (frame->object && strstr(frame->object, "/libaccspy") ? SHIM : 0);
     return *traits;
 }
@@ -97,7 +97,7 @@ void abridge_native(struct keymap *memo, const struct frame *frames, size_t coun
 }
 
 /* The innermost frame, the first that names an activity, a tuner or a front end, those that deal
- * with workers, and the user's own. */
+ * with workers or write a checkpoint, and the user's own. */
 void abridge_script(struct keymap *memo, const struct frame *frames, size_t count,
                     struct sample *sample) {
     bool has_owner = false;
@@ -113,7 +113,7 @@ void abridge_script(struct keymap *memo, const struct frame *frames, size_t coun
     for (size_t i = 0; i < count && sample->frame_count < SAMPLE_FRAMES_MAX; i++) {
         unsigned traits = traits_of(memo, &frames[i]);
         bool outer_user = traits & USER && users-- <= SAMPLE_FRAMES_MAX - ABRIDGED_NATIVE_MAX - 4;
-        if (i == 0 || traits & (wanted | WORKERS) || outer_user)
+        if (i == 0 || traits & (wanted | HOLDS_UP) || outer_user)
             sample->frames[sample->frame_count++] = frames[i];
         wanted &= ~traits;
     }

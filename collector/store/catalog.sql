@@ -20,6 +20,9 @@ SELECT name, class FROM t_name WHERE id = :id;
 -- @kernel_name_by_id(id) -> text
 SELECT name FROM t_kernel WHERE id = :id;
 
+-- @kernel_stack_by_id(id) -> one(first_stack)
+SELECT first_stack FROM t_kernel WHERE id = :id;
+
 -- @module_by_id(id) -> one(object text, image text, architectures text)
 SELECT object, image, architectures FROM t_module WHERE id = :id;
 

@@ -123,17 +123,59 @@ def _get_data(): threading.Event().wait(0.15)
 """
 
 
-def test_a_loader_that_starts_its_workers_between_passes_is_named(here):
+@pytest.mark.parametrize("starts", [(1, 100), (100,)], ids=["again", "once"])
+def test_a_loader_that_starts_its_workers_between_passes_is_named(here, starts):
     """The loader is a double, with the names of PyTorch's."""
     write(here, "site-packages/torch/utils/data/dataloader.py", DATA_LOADER, prelude="")
-    source = """
+    source = f"""
         sys.path.append(os.path.abspath('site-packages'))
         from torch.utils.data.dataloader import _get_data, _get_iterator
-        steps(lambda: None, lambda: (_get_iterator(), _get_data()))"""
+        start(); kernel = find(load(), 'loop')
+        for number in range(1, 141):
+            began = time.monotonic()
+            if number in {starts}: _get_iterator(); _get_data()
+            launch(kernel)
+            if number == 100: print(int((time.monotonic() - began) * 1e9), flush=True)
+            spin(0.008); synchronise()"""
     trace = run(here, source)
     assert check_stall(here, trace, "worker_start").subject == "DataLoader"
-    advice = trace.value("select advice from findings where rule = 'worker_start'")
-    assert "persistent_workers=True" in advice
+    advice = trace.column("select advice from findings where rule = 'worker_start'")
+    assert ["persistent_workers=True" in each for each in advice] == [True] * (len(starts) - 1)
+
+
+SAVER = """
+import ctypes, threading, time
+from cuda import call, make, synchronise
+def write(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end: pass
+def save(tensors, closing):
+    memory, host = make('cuMemAlloc_v2', 64), ctypes.create_string_buffer(64)
+    for _ in range(tensors):
+        call('cuMemcpyDtoH_v2', host, memory, 64); write(0.3 / tensors)
+    threading.Event().wait(closing)
+"""
+
+
+@pytest.mark.parametrize("grid", ["1", "number"], ids=["like passes", "no two alike"])
+@pytest.mark.parametrize("arguments", ["1, 0.2", "75, 0"], ids=["one tensor", "small tensors"])
+def test_a_checkpoint_is_whole_in_the_pass_that_made_it(here, arguments, grid):
+    """PyTorch is a double. No call follows the writing of the last tensor."""
+    write(here, "site-packages/torch/serialization.py", SAVER, prelude="")
+    source = f"""
+        sys.path.append(os.path.abspath('site-packages'))
+        from torch.serialization import save
+        start(); kernel = find(load(), 'loop')
+        for number in range(1, 141):
+            launch(kernel, grid={grid}); spin(0.008); synchronise()
+            began = time.monotonic()
+            if number == 100: save({arguments})
+            if number == 100: print(int((time.monotonic() - began) * 1e9), flush=True)"""
+    trace = run(here, source)
+    assert check_stall(here, trace, "host_work").subject == "torch.save"
+    assert "another thread" in trace.value(
+        "select advice from findings where rule = 'host_work' and effect = 'at_stake'"
+    )
 
 
 def test_a_lack_of_processors_is_not_blamed_on_the_code(here):

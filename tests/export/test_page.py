@@ -315,9 +315,10 @@ def test_stalls_are_marked_on_the_plot_of_passes(here, show, pytorch):
         delete from t_stall;
         insert into t_stall (process, iteration, start_ns, duration_ns, cause, subject, pass_ns)
         values (1, 3, 0, 20e6, 'cpu_wait', null, 9e9), (1, 3, 0, 230e6, 'gc', '<b>old</b>', 9e9),
-            (1, 5, 0, 50e6, 'sleep', null, 60e6)""")
+            (1, 5, 0, 50e6, 'sleep', null, 60e6), (1, 9999, 0, 40e6, 'sleep', null, 60e6)""")
     page = show(pytorch.path)
-    assert "Stalls took 300 ms in 2 passes. The worst is in pass 3: 250 ms" in page.text("#passes")
+    assert "Stalls took 340 ms in 3 passes. The worst is in pass 3: 250 ms" in page.text("#passes")
+    assert "are a later loop's, and are not plotted" in page.text("#passes")
     (top,) = page.each("#passes svg", "e.getBoundingClientRect().top")
     tops = page.each("#passes svg .stall", "e.getBoundingClientRect().top")
     assert len(tops) == 2 and top <= tops[0] < tops[1]

@@ -61,6 +61,41 @@ def test_a_log_and_a_short_last_batch_leave_the_number_of_steps(run):
     assert run("logged_training", "torch").trace.column("select passes from loops") == [45]
 
 
+def check_slow_passes(found, numbers, cause):
+    usual_ms = statistics.median(found.passes_ms)
+    own = {number: found.passes_ms[number - 1] - usual_ms for number in numbers}
+    sql = "select iteration, sum(duration_ns) / 1e6 from stalls group by 1"
+    stalls = dict(found.trace.tuples(sql))
+    assert {number: stalls.get(number) for number in own} == pytest.approx(own, rel=0.15)
+    assert found.leads_with_later_passes
+    assert found.first_finding.startswith(cause)
+
+
+def test_a_checkpoint_that_no_call_follows(run):
+    found = run("small_checkpoints", "torch")
+    check_slow_passes(found, (300, 600), "host_work")
+    assert "another thread call torch.save" in found.first_finding
+
+
+def test_a_plan_for_a_new_image_size(run):
+    check_slow_passes(run("conv_new_size", "torchvision"), (15, 28), "plan_build")
+
+
+def test_steps_that_gather_gradients_and_a_later_loop(run):
+    trace = run("train_then_serve", "torch").trace
+    assert trace.column("select iteration from stalls where cause = 'gc'") == [19, 30 + 25]
+
+
+def test_a_small_plan_cache_in_pytorch(run):
+    small, large = run("fft_small_cache", "torch"), run("fft_small_cache", "torch", "fix")
+    assert "cufft_plan_cache.max_size" in small.first_finding
+    promise = "select cost_ns / 1e6 from findings where rule = 'plan_build'"
+    saved_ms = sum(small.passes_ms[1:]) - sum(large.passes_ms[1:])
+    assert small.trace.value(promise) == pytest.approx(saved_ms, rel=0.3)
+    assert not large.trace.rows(promise)
+    assert not small.trace.rows("select * from stalls where duration_ns > 100e6")
+
+
 @pytest.fixture
 def busy_machine():
     spinners = [

@@ -3,6 +3,7 @@
 #include "collector/analysis/passes/odd.h"
 #include "collector/analysis/passes/variants.h"
 #include "collector/base/memory.h"
+#include "schema/stalls.h"
 
 enum { PASSES_STORED_MAX = 2000 };
 
@@ -279,10 +280,25 @@ static void take_leading_calls(const struct sequence *sequence, const struct cut
             }
 }
 
-/* Frees and timers go with the work before them, unless their thread had no part in that. */
+static int64_t pause_before(const struct call *call) {
+    return call->start_ns - call[-1].end_ns;
+}
+
+/* The device had finished, so the thread waited for something else, such as a request. */
+static bool follows_idling(const struct timeline *timeline, const struct call *call) {
+    if (!call[-1].waits || pause_before(call) < SMALLEST_STALL_NS)
+        return false;
+    const struct sample *sample =
+        sample_at(&timeline->samples, call->tid, call[-1].end_ns + pause_before(call) / 2);
+    return sample_is(sample, FOUND_WAITING) || sample_is(sample, FOUND_ASLEEP);
+}
+
+/* Frees and timers go with the work before them, unless their thread had no part in that, or has
+ * been idle since. */
 static bool takes_next_call(const struct timeline *timeline, const struct pass *pass) {
     const struct call *next = &timeline->calls[pass->end];
-    if (pass->end == timeline->call_count || (next->kind != IS_RELEASE && next->kind != IS_TIMER))
+    if (pass->end == timeline->call_count || (next->kind != IS_RELEASE && next->kind != IS_TIMER) ||
+        follows_idling(timeline, next))
         return false;
     for (size_t i = pass->end; i-- > pass->first;)
         if (timeline->calls[i].tid == next->tid)
@@ -290,7 +306,8 @@ static bool takes_next_call(const struct timeline *timeline, const struct pass *
     return false;
 }
 
-/* Other calls go with the work after them. The last pass takes no more than the one before it. */
+/* Other calls go with the work after them. The last pass takes no more than the one before it, and
+ * none that come much later than they did there, as those of the program's exit do. */
 static struct pass *make_passes(const struct sequence *sequence, const struct cut *cuts,
                                 size_t count, size_t from) {
     const struct timeline *timeline = sequence->timeline;
@@ -303,11 +320,13 @@ static struct pass *make_passes(const struct sequence *sequence, const struct cu
         pass->end = sequence->places[cuts[i + 1].place - 1].call + 1;
         pass->next_anchor = sequence->places[cuts[i + 1].anchor].call;
         pass->lacks_anchor = cuts[i + 1].ends_odd_pass;
-        size_t allowed = i + 1 < count || !i
-                             ? SIZE_MAX
-                             : pass[-1].end - sequence->places[cuts[i].place - 1].call - 1;
-        for (; allowed && takes_next_call(timeline, pass); allowed--)
-            pass->end++;
+        bool is_last = i && i + 1 == count;
+        size_t like = is_last ? sequence->places[cuts[i].place - 1].call + 1 : 0;
+        for (; takes_next_call(timeline, pass); pass->end++, like++)
+            if (is_last &&
+                (like >= pass[-1].end || pause_before(&calls[pass->end]) >
+                                             pause_before(&calls[like]) * 2 + SMALLEST_STALL_NS))
+                break;
     }
     take_leading_calls(sequence, cuts, passes, from);
     for (struct pass *pass = passes; pass < passes + count; pass++) {

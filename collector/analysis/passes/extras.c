@@ -1,5 +1,7 @@
 #include "collector/analysis/passes/extras.h"
 
+#include "collector/analysis/stack_facts.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,9 +59,20 @@ static bool has_two_threads(const struct sequence *sequence, const struct occurr
     return false;
 }
 
+static bool updates(struct catalog *catalog, const struct sequence *sequence,
+                    const struct occurrence *lap) {
+    for (size_t place = lap[0].place; place < lap[1].place; place++) {
+        const struct key_use *use = sequence->use_of[call_at(sequence, place)->key];
+        if (use->kind == IS_LAUNCH &&
+            stack_facts_of(catalog, call_at(sequence, use->first)->stack)->is_in_optimiser)
+            return true;
+    }
+    return false;
+}
+
 /* A model's layers repeat too, and its result is read after them. But a step uploads its own input,
- * or has a second thread for its gradients. A lap that never waits would have no time of its own.
- */
+ * or has a second thread for its gradients. A lap that never waits would have no time of its own,
+ * and one that leaves the optimiser to a later lap only gathers gradients. */
 bool extras_only_read_back(struct catalog *catalog, const struct sequence *sequence,
                            const struct candidate *fine, const bool *is_marked) {
     const struct occurrence *model = &fine->anchors[fine->model];
@@ -69,6 +82,7 @@ bool extras_only_read_back(struct catalog *catalog, const struct sequence *seque
         return false;
     size_t uploads = lap_copies(catalog, sequence, model, "h2d");
     size_t results = lap_copies(catalog, sequence, model, "d2h");
+    bool is_step = updates(catalog, sequence, model);
     size_t marked = 0;
     size_t reading = 0;
     for (size_t i = 0; i + 1 < fine->count; i++) {
@@ -79,7 +93,8 @@ bool extras_only_read_back(struct catalog *catalog, const struct sequence *seque
         reading += llabs(launches_in(sequence, lap[0].place, lap[1].place) - usual) <=
                        usual / OCCASIONAL_SHARE + RICH_KERNELS &&
                    lap_copies(catalog, sequence, lap, "h2d") == uploads &&
-                   lap_copies(catalog, sequence, lap, "d2h") > results;
+                   lap_copies(catalog, sequence, lap, "d2h") > results &&
+                   (is_step || !updates(catalog, sequence, lap));
     }
     return reading * 2 > marked && marked * OCCASIONAL_SHARE <= fine->count &&
            (uploads || has_two_threads(sequence, model));

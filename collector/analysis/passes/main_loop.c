@@ -7,6 +7,7 @@
 #include "collector/base/memory.h"
 
 enum { FILL_LAUNCHES_MIN = 1000, FILL_LAUNCHES_A_WAIT = 100, FILLS_MAX = 8, PASSES_AFTER_FILL = 5 };
+enum { LATER_PASSES_MIN = 8 };
 
 struct typical {
     size_t kernels; /* different ones */
@@ -121,4 +122,13 @@ struct loop main_loop_find(struct catalog *catalog, const struct timeline *timel
     bool is_taken = copies.count && !are_results;
     free(is_taken ? loop.passes : copies.passes);
     return is_taken ? copies : loop;
+}
+
+struct loop later_loop_find(struct catalog *catalog, const struct timeline *timeline, size_t from) {
+    struct loop loop = find_from(catalog, timeline, from);
+    struct typical typical = loop.count ? typical_pass(timeline, &loop) : (struct typical){0};
+    if (loop.total >= LATER_PASSES_MIN && (typical.waits || typical.kernels >= RICH_KERNELS))
+        return loop;
+    free(loop.passes);
+    return (struct loop){0};
 }

@@ -198,9 +198,8 @@ static void drop_slight_warm_up(struct analysis *analysis) {
     measure_steady(analysis);
 }
 
-void passes_find(struct analysis *analysis) {
+static void settle(struct analysis *analysis) {
     struct loop *loop = &analysis->loop;
-    *loop = main_loop_find(analysis->catalog, &analysis->timeline);
     debug_log("passes", "%lld were found from %s", (long long)loop->total,
               loop->range_name ? "ranges" : "launches");
     if (!loop->count)
@@ -221,5 +220,26 @@ void passes_find(struct analysis *analysis) {
             spans_within(&analysis->timeline.overhead, pass->span.start_ns, pass->span.end_ns);
     }
     measure_steady(analysis);
+}
+
+void passes_find(struct analysis *analysis) {
+    analysis->loop = main_loop_find(analysis->catalog, &analysis->timeline);
+    settle(analysis);
     drop_slight_warm_up(analysis);
+}
+
+struct loop passes_find_later(struct analysis *analysis) {
+    const struct loop before = analysis->loop;
+    const struct pass *last = &before.passes[before.count - 1];
+    if (before.has_more || last->number != before.total ||
+        last->end == analysis->timeline.call_count)
+        return (struct loop){0};
+    analysis->loop = later_loop_find(analysis->catalog, &analysis->timeline, last->end);
+    settle(analysis);
+    struct loop later = analysis->loop;
+    analysis->loop = before;
+    for (size_t i = 0; i < later.count; i++)
+        later.passes[i].number += before.total;
+    later.total += before.total;
+    return later;
 }

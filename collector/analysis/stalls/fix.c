@@ -9,10 +9,39 @@ static bool applies(struct catalog *catalog, const struct remedy *remedy, const 
            (!remedy->frames || stack_passes_through(catalog, cost->stack, remedy->frames));
 }
 
+static int64_t next_launch_ns(const struct timeline *timeline, int64_t ns) {
+    for (size_t i = timeline_find(timeline, ns); i < timeline->call_count; i++)
+        if (timeline->calls[i].kind == IS_LAUNCH)
+            return timeline->calls[i].start_ns;
+    return INT64_MAX;
+}
+
+/* Whether one statement started or ended workers twice, with a launch between the two. */
+static bool restarts_workers(struct analysis *analysis) {
+    const struct timeline *timeline = &analysis->timeline;
+    struct keymap launches = KEYMAP_OF(int64_t);
+    bool does = false;
+    for (size_t i = 0; !does && i < timeline->samples.count; i++) {
+        const struct sample *sample = &timeline->samples.items[i];
+        const struct stack_facts *facts = facts_of(analysis, sample->stack);
+        if (!facts->pool)
+            continue;
+        bool added;
+        int64_t *launch_ns =
+            keymap_get(&launches, &facts->statement, sizeof facts->statement, &added);
+        if (added)
+            *launch_ns = next_launch_ns(timeline, sample->end_ns + MISREAD_NS);
+        does = sample_first_look_ns(sample) > *launch_ns;
+    }
+    keymap_clear(&launches, NULL);
+    return does;
+}
+
 const char *fix_for_stall(struct analysis *analysis, const struct cost *cost, int64_t pass) {
     FOR_EACH_KNOWN(remedy, stall_remedies, remedy->fix) {
         if (applies(analysis->catalog, remedy, cost) &&
-            (!remedy->needs_new_thread || novelty_is_a_thread(analysis, pass)))
+            (!remedy->needs_new_thread || novelty_is_a_thread(analysis, pass)) &&
+            (!remedy->needs_restart || restarts_workers(analysis)))
             return remedy->fix;
     }
     return cost->cause == CAUSE_PLAN_BUILD ? causes[CAUSE_PLAN_BUILD].fix : NULL;

@@ -117,6 +117,31 @@ static void note_all(struct survey_of_pieces *survey) {
     keymap_clear(&lines, NULL);
 }
 
+static bool is_seen(struct repeat *repeat, const struct call *call) {
+    return spans_within(&repeat->seen, call->start_ns, call->end_ns) * 2 >
+           call->end_ns - call->start_ns;
+}
+
+/* A library works between its calls too, and first unloads what it made before. Samples say little
+ * about so short a time, and may lack the frames. */
+static void join_calls(struct analysis *analysis, struct repeat *repeat) {
+    const struct timeline *timeline = &analysis->timeline;
+    struct spans joined = {0};
+    const struct call *later = NULL;
+    for (size_t i = timeline->call_count; i-- > analysis->loop.passes[0].end;) {
+        const struct call *call = &timeline->calls[i];
+        bool is_next = later && later->tid == call->tid && later->start_ns - call->end_ns <= MS_NS;
+        bool is_part = call->kind > IS_WAIT &&
+                       (is_seen(repeat, call) ||
+                        (is_next && strstr(name_of_call(analysis->catalog, call->name), "Unload")));
+        if (is_part && is_next)
+            spans_add(&joined, call->start_ns, later->start_ns);
+        later = is_part ? call : NULL;
+    }
+    spans_add_all(&repeat->seen, &joined);
+    spans_free(&joined);
+}
+
 static bool is_same_work(const struct analysis *analysis) {
     const struct loop *loop = &analysis->loop;
     struct keymap signatures = KEYMAP_OF(bool);
@@ -194,8 +219,10 @@ struct repeats repeats_find(struct analysis *analysis) {
                   stretch_after(loop, &loop->passes[loop->count - 1], &passes).end_ns}};
     note_all(&survey);
     for (struct repeat *each = survey.repeats.of; each < survey.repeats.of + REPEATED_END; each++) {
-        if (each->seen.count)
-            judge(analysis, each);
+        if (!each->seen.count)
+            continue;
+        join_calls(analysis, each);
+        judge(analysis, each);
         if (each->ns)
             choose_taken(loop, each);
     }

@@ -3,17 +3,20 @@
 #include "collector/analysis/rules/rules.h"
 #include "collector/base/memory.h"
 #include "collector/base/sorted.h"
+#include "collector/store/catalog.sql.h"
 #include "collector/store/rules.sql.h"
 #include "schema/stalls.h"
 
-/* The order in which shares are given the excess. From OWN_CODE on they may be ordinary work. */
-enum sureness { COLD_WORK, SEEN, NO_PROCESSOR, OWN_CODE, NOTHING_SEEN };
-
-enum { FEWEST_LOOKS = 2, TRIFLE_SHARE = 50, LAUNCHES_SEARCHED = 16, WAIT_TO_REST = 4 };
+enum { LAUNCHES_SEARCHED = 16, WAIT_TO_REST = 4 };
 
 #define UNSEEN_WAIT_NS (5 * MS_NS)
+#define UNSEEN_PLAN_NS MS_NS
 
-static struct share *find(const struct shares *shares, enum cause cause, const char *subject) {
+const char wording_of_save[] = "{subject} was copying tensors to the host and writing them";
+const char wording_of_unseen_plan[] =
+    "the thread computed before launches by {subject} in a pass with new shapes, as for a plan";
+
+struct share *shares_find(const struct shares *shares, enum cause cause, const char *subject) {
     for (size_t i = 0; i < shares->count; i++)
         if (shares->items[i].longest.cause == cause && shares->items[i].longest.subject == subject)
             return &shares->items[i];
@@ -23,7 +26,7 @@ static struct share *find(const struct shares *shares, enum cause cause, const c
 static void add(struct shares *shares, struct cost piece, int64_t looks) {
     if (piece.duration_ns <= 0)
         return;
-    struct share *share = find(shares, piece.cause, piece.subject);
+    struct share *share = shares_find(shares, piece.cause, piece.subject);
     if (!share) {
         share = ARRAY_APPEND(shares->items, shares->count);
         *share = (struct share){0, 0, piece};
@@ -34,7 +37,7 @@ static void add(struct shares *shares, struct cost piece, int64_t looks) {
         share->longest = piece;
 }
 
-static void add_unexplained(struct shares *shares, int64_t start_ns, int64_t ns) {
+void shares_add_unexplained(struct shares *shares, int64_t start_ns, int64_t ns) {
     struct cost piece = cost_of(CAUSE_UNEXPLAINED, UNKNOWN, start_ns, start_ns + ns);
     piece.wording = "the pass took this much longer than its like, and nothing shows why";
     add(shares, piece, UNKNOWN);
@@ -56,6 +59,37 @@ static void add_costs(struct analysis *analysis, const struct cost *costs, size_
             piece.subject = name_of_kernel(analysis->catalog, piece.kernel);
         add(shares, piece, UNKNOWN);
     }
+}
+
+/* A look after the turn's end says nothing of it. */
+static bool saw_turn(const struct sample *sample, const struct turn *turn) {
+    return sample_first_look_ns(sample) <= turn->span.end_ns;
+}
+
+/* A checkpoint is one thing to a user, with its copies. */
+static void add_saves(struct analysis *analysis, const struct turn *turn, struct spans *taken,
+                      struct shares *shares) {
+    const struct samples_by_thread *samples = &analysis->timeline.samples;
+    int64_t tid = analysis->timeline.calls[turn->pass->end - 1].tid;
+    struct spans saving = {0};
+    for (const struct sample *sample = sample_from(samples, tid, turn->span.start_ns);
+         sample && saw_turn(sample, turn); sample = sample_step(samples, sample, 1)) {
+        struct cost piece =
+            cost_of(CAUSE_HOST_WORK, tid, max_ns(sample->start_ns, turn->span.start_ns),
+                    min_ns(sample->end_ns, turn->span.end_ns));
+        piece.subject = facts_of(analysis, sample->stack)->saver;
+        if (!piece.subject || sample->collecting != UNKNOWN)
+            continue;
+        piece.duration_ns -= spans_within(taken, piece.start_ns, piece.end_ns);
+        piece.stack = sample->stack;
+        piece.wording = wording_of_save;
+        piece.is_inferred = true;
+        add(shares, piece, sample->count);
+        shares->look_ns = max_ns(shares->look_ns, min_ns(sample_look_ns(sample), SPARSE_PERIOD_NS));
+        spans_add(&saving, piece.start_ns, piece.end_ns);
+    }
+    spans_add_all(taken, &saving);
+    spans_free(&saving);
 }
 
 /* A thread that only waits for the device holds nobody up. */
@@ -81,7 +115,7 @@ static void add_calls(struct analysis *analysis, const struct turn *turn, struct
                                                    : "{subject} took longer than in like passes";
         piece.is_inferred = true;
         if (cause == CAUSE_UNEXPLAINED)
-            add_unexplained(shares, piece.start_ns, piece.duration_ns);
+            shares_add_unexplained(shares, piece.start_ns, piece.duration_ns);
         else
             add(shares, piece, UNKNOWN);
     }
@@ -128,6 +162,32 @@ static struct cost name_stretch(struct analysis *analysis, struct stretch *stret
     if (piece.cause == CAUSE_GC || piece.cause == CAUSE_WORKER_START || !sample_names_code(sample))
         piece.wording = NULL;
     return piece;
+}
+
+/* With no native frames, a sample shows only the library's line that calls for a kernel. The work
+ * there does not grow with a shape, so a long pause before the launch was spent on its plan. */
+static void name_unseen_plan(struct analysis *analysis, const struct turn *turn,
+                             const struct stretch *stretch, struct cost *piece) {
+    const struct stack_facts *seen = facts_of(analysis, piece->stack);
+    if (!turn->is_new || piece->cause != CAUSE_HOST_WORK || piece->state != FOUND_RUNNING ||
+        seen->has_native || !seen->library_line || span_ns(stretch->gap) < UNSEEN_PLAN_NS)
+        return;
+    const struct timeline *timeline = &analysis->timeline;
+    size_t next = timeline_find(timeline, stretch->gap.end_ns);
+    while (next < turn->pass->end && timeline->calls[next].kind != IS_LAUNCH &&
+           !timeline->calls[next].waits)
+        next++;
+    if (next >= turn->pass->end || timeline->calls[next].kernel == UNKNOWN)
+        return;
+    const struct stack_facts *launched = facts_of(
+        analysis,
+        sql_kernel_stack_by_id(analysis->catalog->db, timeline->calls[next].kernel).first_stack);
+    if (launched->library_line != seen->library_line || !launched->library ||
+        !library_makes_plans(launched->library->name))
+        return;
+    piece->cause = CAUSE_PLAN_BUILD;
+    piece->subject = catalog_keep(analysis->catalog, launched->library->name);
+    piece->wording = wording_of_unseen_plan;
 }
 
 /* Nothing says that a thread waits for whichever other is running. That one is believed only if it
@@ -193,14 +253,16 @@ static void add_gaps(struct analysis *analysis, const struct turn *turn, struct 
     const char *pool = NULL;
     int64_t device_until_ns = 0;
     for (struct stretch *stretch = stretches; stretch && stretch < stretches + count; stretch++) {
-        struct cost piece = stretch->sample ? name_stretch(analysis, stretch, &pool)
-                                            : cost_of(CAUSE_UNEXPLAINED, stretch->tid,
-                                                      stretch->span.start_ns, stretch->span.end_ns);
+        struct cost piece = stretch->sample && saw_turn(stretch->sample, turn)
+                                ? name_stretch(analysis, stretch, &pool)
+                                : cost_of(CAUSE_UNEXPLAINED, stretch->tid, stretch->span.start_ns,
+                                          stretch->span.end_ns);
+        name_unseen_plan(analysis, turn, stretch, &piece);
         if (stretch->span.start_ns == stretch->gap.start_ns)
             device_until_ns = find_unseen_wait_end(analysis, stretch->gap);
         take_unseen_wait(shares, &piece, device_until_ns);
         if (piece.cause == CAUSE_UNEXPLAINED || piece.duration_ns <= 0) {
-            add_unexplained(shares, piece.start_ns, piece.duration_ns);
+            shares_add_unexplained(shares, piece.start_ns, piece.duration_ns);
             continue;
         }
         add(shares, piece, stretch->sample == last ? 0 : stretch->sample->count);
@@ -241,6 +303,7 @@ void shares_add_turn(struct analysis *analysis, const struct turn *turn, struct 
     const struct ledger *ledger = &analysis->ledger;
     add_costs(analysis, ledger->costs, ledger->count, turn->span, &taken, shares);
     add_costs(analysis, ledger->repeated, ledger->repeated_count, turn->span, &taken, shares);
+    add_saves(analysis, turn, &taken, shares);
     add_calls(analysis, turn, &taken, shares);
     add_gaps(analysis, turn, &taken, shares);
     join_plans(analysis, shares);
@@ -249,113 +312,4 @@ void shares_add_turn(struct analysis *analysis, const struct turn *turn, struct 
         cost_of(CAUSE_CPU_WAIT, UNKNOWN, turn->span.start_ns, turn->span.start_ns + queued_ns),
         UNKNOWN);
     spans_free(&taken);
-}
-
-static enum sureness sureness_of(const struct share *share) {
-    enum cause cause = share->longest.cause;
-    if (cause == CAUSE_UNEXPLAINED)
-        return NOTHING_SEEN;
-    if (cause == CAUSE_CPU_WAIT)
-        return NO_PROCESSOR;
-    if (share->longest.wall_ns)
-        return COLD_WORK;
-    return cause == CAUSE_GC || cause == CAUSE_WORKER_START || cause == CAUSE_RUNTIME_COMPILE ||
-                   cause == CAUSE_PLAN_BUILD || cause == CAUSE_AUTOTUNE ||
-                   cause == CAUSE_FILE_READ || cause == CAUSE_SLEEP
-               ? SEEN
-               : OWN_CODE;
-}
-
-static int by_sureness(const void *left, const void *right) {
-    const struct share *a = left;
-    const struct share *b = right;
-    if (sureness_of(a) != sureness_of(b))
-        return (int)sureness_of(a) - (int)sureness_of(b);
-    return a->ns != b->ns ? (a->ns < b->ns) - (a->ns > b->ns)
-                          : (a->longest.start_ns > b->longest.start_ns) -
-                                (a->longest.start_ns < b->longest.start_ns);
-}
-
-static int64_t mean_ns(const struct shares *usual, size_t count, enum cause cause,
-                       const char *subject) {
-    const struct share *share = count ? find(usual, cause, subject) : NULL;
-    return share ? share->ns / (int64_t)count : 0;
-}
-
-/* What like turns did unseen may have been this very code, and a wait for a processor may have
- * been in it. */
-static void take_off_usual(struct share *share, const struct shares *usual, size_t usual_count,
-                           int64_t queued_ns) {
-    enum sureness sureness = sureness_of(share);
-    share->ns -= mean_ns(usual, usual_count, share->longest.cause, share->longest.subject);
-    if (sureness == OWN_CODE && share->looks != UNKNOWN) {
-        share->ns -= queued_ns + mean_ns(usual, usual_count, CAUSE_UNEXPLAINED, NULL);
-        if (share->looks < FEWEST_LOOKS || share->ns < FEWEST_LOOKS * SPARSE_PERIOD_NS)
-            share->ns = 0; /* a busy machine slows any code by that much */
-    }
-    if (sureness == NOTHING_SEEN)
-        share->ns = 0;
-}
-
-static bool is_a_stall_in_itself(const struct share *share) {
-    return sureness_of(share) <= SEEN && share->longest.cause != CAUSE_SLEEP;
-}
-
-/* Takes out what may only be more work, and returns the excess that is left. Where most of that is
- * a stall in itself, the rest of the host's time came with it. Extra copies that take nearly all
- * of it are work, and otherwise serve what the host did, as for a checkpoint. */
-static struct excess drop_work(struct shares *shares, const struct turn *turn,
-                               struct excess excess) {
-    int64_t sure_ns = 0;
-    int64_t device_ns = 0;
-    for (const struct share *share = shares->items; share < shares->items + shares->count;
-         share++) {
-        sure_ns += is_a_stall_in_itself(share) ? max_ns(share->ns, 0) : 0;
-        device_ns += share->longest.cause == CAUSE_DEVICE_WORK ? max_ns(share->ns, 0) : 0;
-    }
-    excess.may_be_work |= excess.may_be_copies && device_ns * 4 > excess.ns * 3;
-    bool drops_device = turn->has_graph || excess.may_be_work;
-    excess.may_be_work &= excess.may_be_lead || sure_ns * 2 <= excess.ns;
-    for (struct share *share = shares->items; share < shares->items + shares->count; share++) {
-        bool is_devices = drops_device && share->longest.cause == CAUSE_DEVICE_WORK;
-        if (is_devices && !excess.may_be_work)
-            excess.ns -= min_ns(max_ns(share->ns, 0), excess.ns);
-        if (is_devices || (excess.may_be_work && !is_a_stall_in_itself(share)))
-            share->ns = 0;
-    }
-    return excess;
-}
-
-/* Samples place each end of a stall only to a look, so that much of the rest is the largest's. */
-void shares_fit(struct shares *shares, const struct turn *turn, struct excess excess,
-                const struct shares *usual, size_t usual_count) {
-    int64_t queued_ns = mean_ns(shares, 1, CAUSE_CPU_WAIT, NULL) -
-                        mean_ns(usual, usual_count, CAUSE_CPU_WAIT, NULL);
-    for (size_t i = 0; i < shares->count; i++)
-        take_off_usual(&shares->items[i], usual, usual_count, max_ns(queued_ns, 0));
-    excess = drop_work(shares, turn, excess);
-    int64_t excess_ns = excess.ns;
-    if (shares->count)
-        qsort(shares->items, shares->count, sizeof *shares->items, by_sureness);
-    int64_t trifle_ns = excess_ns / TRIFLE_SHARE;
-    size_t kept = 0;
-    size_t largest = 0;
-    for (size_t i = 0; i < shares->count; i++) {
-        struct share share = shares->items[i];
-        share.ns = min_ns(share.ns, excess_ns);
-        if (share.ns <= trifle_ns)
-            continue;
-        excess_ns -= share.ns;
-        largest = kept && shares->items[largest].ns >= share.ns ? largest : kept;
-        shares->items[kept++] = share;
-    }
-    shares->count = kept;
-    if (excess.may_be_work)
-        return;
-    struct share *most = kept ? &shares->items[largest] : NULL;
-    int64_t vague_ns = most && most->looks != UNKNOWN ? min_ns(shares->look_ns, most->ns / 2) : 0;
-    if (most && excess_ns <= max_ns(vague_ns, trifle_ns))
-        most->ns += excess_ns;
-    else
-        add_unexplained(shares, turn->span.start_ns, excess_ns);
 }

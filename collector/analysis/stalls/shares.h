@@ -9,6 +9,10 @@ struct share {
     struct cost longest; /* of its pieces */
 };
 
+/* The wordings of a checkpoint, and of a plan that was not seen itself. */
+extern const char wording_of_save[];
+extern const char wording_of_unseen_plan[];
+
 struct shares {
     struct share *items;
     size_t count;
@@ -19,14 +23,7 @@ struct shares {
  * a processor is there twice: as cpu_wait, and with the code that it was in. */
 void shares_add_turn(struct analysis *analysis, const struct turn *turn, struct shares *shares);
 
-struct excess {
-    int64_t ns;
-    bool may_be_work;   /* then only time whose cause is a stall in itself is kept */
-    bool may_be_lead;   /* and that holds in any case, as its like may have had unseen host time */
-    bool may_be_copies; /* it launches the same as its like, and only copies more */
-};
+void shares_add_unexplained(struct shares *shares, int64_t start_ns, int64_t ns);
 
-/* Cuts a slow turn's shares down to what they have of its excess, surest first. `usual` has the
- * sum over `usual_count` turns that were not slow. */
-void shares_fit(struct shares *shares, const struct turn *turn, struct excess excess,
-                const struct shares *usual, size_t usual_count);
+/* NULL if there is none. Equal subjects are at one address. */
+struct share *shares_find(const struct shares *shares, enum cause cause, const char *subject);

@@ -1,8 +1,9 @@
 #include "collector/analysis/stalls/stalls.h"
 
+#include "collector/analysis/passes/passes.h"
+#include "collector/analysis/stalls/excess.h"
 #include "collector/analysis/stalls/fix.h"
 #include "collector/analysis/stalls/novelty.h"
-#include "collector/analysis/stalls/shares.h"
 #include "collector/analysis/wording.h"
 #include "collector/base/figures.h"
 #include "collector/base/memory.h"
@@ -11,7 +12,7 @@
 #include "schema/stalls.h"
 
 enum { STALLS_MAX = 1000, USUAL_SHARE = 10, SPREADS = 3, ENOUGH_FOR_SPREAD = 8, COMPARED_MAX = 8 };
-enum { FEWEST_WHOLE = 3 };
+enum { FEWEST_WHOLE = 3, LOOPS_MAX = 8 };
 
 /* What some turns usually take. */
 struct norm {
@@ -22,10 +23,15 @@ struct norm {
     size_t example_count;
 };
 
-struct slow_turn {
-    const struct turn *turn;
+struct comparison {
     struct excess excess;
     struct norm norm;
+};
+
+struct slow_turn {
+    const struct turn *turn;
+    struct comparison with_like; /* or with all turns, if its like are no measure */
+    struct comparison with_all;  /* if its like are slow too; otherwise it has no excess */
 };
 
 struct search {
@@ -73,10 +79,10 @@ static bool is_slow(int64_t ns, const struct norm *norm) {
     return ns - norm->ns >= max_ns(SMALLEST_STALL_NS, norm->ns / USUAL_SHARE);
 }
 
-static struct slow_turn set_against(const struct turn *turn, const struct norm *norm) {
+static struct comparison set_against(const struct turn *turn, const struct norm *norm) {
     struct excess excess = {turn->ns - norm->ns, .may_be_lead = turn->is_whole && !norm->is_whole};
     excess.may_be_work = excess.may_be_lead || excess.ns <= norm->spread_ns * SPREADS;
-    return (struct slow_turn){turn, excess, *norm};
+    return (struct comparison){excess, *norm};
 }
 
 static bool only_copies_more(const struct turn *turn, const struct norm *norm) {
@@ -92,15 +98,18 @@ static void find_slow(struct search *search, const struct turn *turns, size_t co
     struct norm like = find_norm(turns, count);
     bool is_rare = count * 2 < search->turn_count;
     for (const struct turn *turn = turns; turn < turns + count; turn++) {
-        struct slow_turn slow = set_against(turn, &like);
+        struct slow_turn slow = {turn, set_against(turn, &like)};
+        struct comparison with_all = set_against(turn, &search->whole);
         bool copies_more = is_rare && only_copies_more(turn, &search->whole);
-        if ((is_rare && (!is_slow(turn->ns, &like) || slow.excess.may_be_work)) ||
-            (copies_more && is_slow(like.ns, &search->whole))) {
-            slow = set_against(turn, &search->whole);
-            slow.excess.may_be_copies = copies_more;
-            slow.excess.may_be_work |= !copies_more;
-        }
-        if (is_slow(turn->ns, &slow.norm))
+        with_all.excess.may_be_copies = copies_more;
+        with_all.excess.may_be_work |= !copies_more;
+        bool are_all_slow = is_rare && is_slow(like.ns, &search->whole);
+        if ((is_rare && (!is_slow(turn->ns, &like) || slow.with_like.excess.may_be_work)) ||
+            (copies_more && are_all_slow))
+            slow.with_like = with_all;
+        else if (are_all_slow)
+            slow.with_all = with_all;
+        if (is_slow(turn->ns, &slow.with_like.norm))
             *ARRAY_APPEND(search->slow, search->count) = slow;
     }
 }
@@ -122,7 +131,8 @@ static int by_pass(const void *left, const void *right) {
 static int by_excess(const void *left, const void *right) {
     const struct slow_turn *a = left;
     const struct slow_turn *b = right;
-    return a->excess.ns != b->excess.ns ? (a->excess.ns < b->excess.ns ? 1 : -1) : by_pass(a, b);
+    int64_t more_ns = a->with_like.excess.ns - b->with_like.excess.ns;
+    return more_ns ? (more_ns < 0 ? 1 : -1) : by_pass(a, b);
 }
 
 /* Passes that only had more work must not crowd out the others, so each sort has its own limit. */
@@ -133,24 +143,37 @@ static void keep_longest(struct search *search) {
     size_t seen[2] = {0};
     size_t kept = 0;
     for (size_t i = 0; i < search->count; i++)
-        if (seen[search->slow[i].excess.may_be_work]++ < STALLS_MAX)
+        if (seen[search->slow[i].with_like.excess.may_be_work]++ < STALLS_MAX)
             search->slow[kept++] = search->slow[i];
     search->count = kept;
     qsort(search->slow, search->count, sizeof *search->slow, by_pass);
 }
 
+/* Returns the sum of the shares, whose items are the caller's to free. */
+static int64_t explain(struct analysis *analysis, const struct turn *turn,
+                       const struct comparison *comparison, struct shares *shares) {
+    const struct norm *norm = &comparison->norm;
+    struct shares usual = {0};
+    for (size_t i = 0; i < norm->example_count; i++)
+        shares_add_turn(analysis, norm->examples[i], &usual);
+    shares_add_turn(analysis, turn, shares);
+    excess_share_out(shares, turn, comparison->excess, &usual, norm->example_count);
+    free(usual.items);
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < shares->count; i++)
+        total_ns += shares->items[i].ns;
+    return total_ns;
+}
+
 static void store_stall(struct novelty *novelty, const struct slow_turn *slow) {
     struct analysis *analysis = novelty->analysis;
     struct catalog *catalog = analysis->catalog;
-    struct shares usual = {0};
-    struct shares shares = {0};
-    for (size_t i = 0; i < slow->norm.example_count; i++)
-        shares_add_turn(analysis, slow->norm.examples[i], &usual);
-    shares_add_turn(analysis, slow->turn, &shares);
-    shares_fit(&shares, slow->turn, slow->excess, &usual, slow->norm.example_count);
-    int64_t total_ns = 0;
-    for (size_t i = 0; i < shares.count; i++)
-        total_ns += shares.items[i].ns;
+    struct shares accounts[2] = {0};
+    int64_t total_ns = explain(analysis, slow->turn, &slow->with_like, &accounts[0]);
+    int64_t other_ns =
+        slow->with_all.excess.ns ? explain(analysis, slow->turn, &slow->with_all, &accounts[1]) : 0;
+    struct shares shares = accounts[other_ns > total_ns];
+    total_ns = max_ns(total_ns, other_ns);
     const char *news = novelty_of(novelty, slow->turn->pass);
     for (size_t i = 0; total_ns >= SMALLEST_STALL_NS && i < shares.count; i++) {
         const struct cost *cost = &shares.items[i].longest;
@@ -160,8 +183,8 @@ static void store_stall(struct novelty *novelty, const struct slow_turn *slow) {
                        cost->stack, slow->turn->ns);
         free(evidence);
     }
-    free(usual.items);
-    free(shares.items);
+    free(accounts[0].items);
+    free(accounts[1].items);
 }
 
 /* A late compile has its own finding, and so have plans that every pass makes. */
@@ -186,13 +209,9 @@ static void store_findings(struct analysis *analysis, bool repeats_plans) {
     }
 }
 
-void stalls_store(struct analysis *analysis, bool repeats_plans) {
-    struct catalog *catalog = analysis->catalog;
-    sql_stalls_forget(catalog->db, catalog->process);
+static void search_loop(struct analysis *analysis) {
     size_t count = 0;
     struct turn *turns = turns_find(analysis, &count);
-    if (!timeline_is_cut_off(&analysis->timeline))
-        sql_stalls_mark_sought(catalog->db, catalog->process);
     struct search search = {.turn_count = count};
     if (count) {
         qsort(turns, count, sizeof *turns, by_likeness);
@@ -208,7 +227,24 @@ void stalls_store(struct analysis *analysis, bool repeats_plans) {
     for (size_t i = 0; i < search.count; i++)
         store_stall(&novelty, &search.slow[i]);
     novelty_close(&novelty);
-    store_findings(analysis, repeats_plans);
     free(search.slow);
     free(turns);
+}
+
+void stalls_store(struct analysis *analysis, bool repeats_plans) {
+    struct catalog *catalog = analysis->catalog;
+    sql_stalls_forget(catalog->db, catalog->process);
+    if (!timeline_is_cut_off(&analysis->timeline))
+        sql_stalls_mark_sought(catalog->db, catalog->process);
+    turns_bridge_forks(analysis);
+    const struct loop main_loop = analysis->loop;
+    for (int loops = 1; analysis->loop.count; loops++) {
+        search_loop(analysis);
+        struct pass *searched = analysis->loop.passes;
+        analysis->loop = loops < LOOPS_MAX ? passes_find_later(analysis) : (struct loop){0};
+        if (searched != main_loop.passes)
+            free(searched);
+    }
+    analysis->loop = main_loop;
+    store_findings(analysis, repeats_plans);
 }

@@ -32,7 +32,7 @@ static bool may_be_idle(struct analysis *analysis, const struct sample *sample) 
         (sample->state != FOUND_ASLEEP || analysis->loop.range_name))
         return false;
     const struct stack_facts *facts = facts_of(analysis, sample->stack);
-    return sample->collecting == UNKNOWN && !facts->pool && !facts->feed &&
+    return sample->collecting == UNKNOWN && !facts->pool && !facts->feed && !facts->saver &&
            !(facts->activity && facts->activity->cause == CAUSE_RUNTIME_COMPILE);
 }
 
@@ -68,7 +68,7 @@ static int64_t find_busy_from_ns(struct analysis *analysis, int64_t tid, struct 
         if (later && sample->end_ns < later->start_ns - SMALLEST_STALL_NS)
             break;
         if (may_be_idle(analysis, sample)) {
-            int64_t from_ns = later ? later->start_ns + sample_look_ns(later) : lead.end_ns;
+            int64_t from_ns = later ? sample_first_look_ns(later) : lead.end_ns;
             if (waited_ns * WORK_FOR_A_WAIT <= lead.end_ns - from_ns)
                 after_wait_ns = from_ns;
             waited_ns += sample->end_ns - sample->start_ns;
@@ -83,10 +83,31 @@ static int64_t find_busy_from_ns(struct analysis *analysis, int64_t tid, struct 
     return later && !waited_ns ? later->start_ns : after_wait_ns;
 }
 
+/* A checkpoint is still being written after its last copy. Nothing tells the last pass's from one
+ * that follows the loop. */
+static int64_t find_end_ns(struct analysis *analysis, const struct pass *pass) {
+    const struct loop *loop = &analysis->loop;
+    const struct samples_by_thread *samples = &analysis->timeline.samples;
+    int64_t end_ns = pass->span.end_ns;
+    if (loop->range_name || pass + 1 == loop->passes + loop->count || !pass_follows(&pass[1]))
+        return end_ns;
+    int64_t next_ns = pass[1].span.start_ns;
+    int64_t tid = analysis->timeline.calls[pass->end - 1].tid;
+    for (const struct sample *sample = sample_from(samples, tid, end_ns);
+         sample && sample->start_ns < next_ns && !may_be_idle(analysis, sample);
+         sample = sample_step(samples, sample, 1))
+        if (facts_of(analysis, sample->stack)->saver && sample_first_look_ns(sample) <= next_ns)
+            end_ns = max_ns(min_ns(sample->end_ns, next_ns),
+                            min_ns(sample->end_ns + sample_look_ns(sample),
+                                   next_ns - max_ns(loop->between_ns, 0)));
+    return end_ns;
+}
+
 /* The time before a pass's first call or cost. */
-static struct span find_lead(const struct analysis *analysis, const struct pass *pass) {
+static struct span find_lead(struct analysis *analysis, const struct pass *pass) {
     if (!analysis->loop.range_name)
-        return (struct span){pass_follows(pass) ? pass[-1].span.end_ns : pass->span.start_ns,
+        return (struct span){pass_follows(pass) ? find_end_ns(analysis, &pass[-1])
+                                                : pass->span.start_ns,
                              pass->span.start_ns};
     struct span lead = {pass->span.start_ns, analysis->timeline.calls[pass->first].start_ns};
     size_t cost = ledger_find(&analysis->ledger, lead.start_ns);
@@ -98,7 +119,7 @@ static struct span find_lead(const struct analysis *analysis, const struct pass 
 /* A large process can't be read while it forks, which may take 20 ms. Its samples are then missing,
  * or lack the script's frames. So such time between two looks at the starting of workers, with no
  * call in it, was spent on that. A finalizer may be glimpsed between the two. */
-static void bridge_forks(struct analysis *analysis) {
+void turns_bridge_forks(struct analysis *analysis) {
     struct timeline *timeline = &analysis->timeline;
     struct sample *before = NULL;
     int64_t elsewhere_ns = 0;
@@ -126,25 +147,30 @@ struct turn *turns_find(struct analysis *analysis, size_t *count) {
     struct timeline *timeline = &analysis->timeline;
     struct turn *turns = NULL;
     *count = 0;
-    bridge_forks(analysis);
-    for (size_t i = 1; i < analysis->loop.count; i++) {
+    struct keymap seen = KEYMAP_OF(bool);
+    for (size_t i = 0; i < analysis->loop.count; i++) {
         const struct pass *pass = &analysis->loop.passes[i];
-        if (pass->first >= pass->end || pass->span.end_ns > timeline->cut_off_ns ||
+        uint64_t launches = signature_of_launches(timeline, pass);
+        bool is_new;
+        keymap_get(&seen, &launches, sizeof launches, &is_new);
+        if (!i || pass->first >= pass->end || pass->span.end_ns > timeline->cut_off_ns ||
             !timeline_is_whole(timeline, pass->span))
             continue;
         struct span lead = find_lead(analysis, pass);
         bool is_known;
         int64_t from_ns =
             find_busy_from_ns(analysis, timeline->calls[pass->first].tid, lead, &is_known);
-        struct span span = {min_ns(from_ns, lead.end_ns), pass->span.end_ns};
+        struct span span = {min_ns(from_ns, lead.end_ns), find_end_ns(analysis, pass)};
         *ARRAY_APPEND(turns, *count) = (struct turn){
             pass_signature(timeline, pass),
             span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns),
             span,
             pass,
-            signature_of_launches(timeline, pass),
+            launches,
             launches_graph(analysis, pass),
+            is_new,
             is_known && (pass_follows(pass) || analysis->loop.range_name)};
     }
+    keymap_clear(&seen, NULL);
     return turns;
 }

@@ -11,8 +11,12 @@ struct turn {
     const struct pass *pass;
     uint64_t launches; /* the part of the signature that they make */
     bool has_graph;    /* which graph is not recorded, so its like may have given the device less */
+    bool is_new;       /* no pass before it launched the same */
     bool is_whole;     /* otherwise nothing says what the time before its first call was */
 };
+
+/* Mends the samples. Once, before turns_find. */
+void turns_bridge_forks(struct analysis *analysis);
 
 /* Of the passes after the first. Returns an array to free. */
 struct turn *turns_find(struct analysis *analysis, size_t *count);

@@ -67,3 +67,8 @@ static inline bool sample_names_code(const struct sample *sample) {
 static inline int64_t sample_look_ns(const struct sample *sample) {
     return (sample->end_ns - sample->start_ns) / max_ns(sample->count, 1);
 }
+
+/* A look stands for the time before it. */
+static inline int64_t sample_first_look_ns(const struct sample *sample) {
+    return sample->start_ns + sample_look_ns(sample);
+}

@@ -31,10 +31,13 @@ function describeStall(stall) {
   ]).join("");
 }
 
-function describeStalls([worst]) {
+function describeStalls({ stalls, passes }) {
+  const [worst] = stalls;
+  const hasLater = stalls.some((stall) => stall.iteration > passes);
   return (
     `Stalls took ${time(worst.all_ns)} in ${plural(worst.passes, "pass", "passes")}. ` +
-    `The worst is in pass ${count(worst.iteration)}: ${describeStall(worst)}.`
+    `The worst is in pass ${count(worst.iteration)}: ${describeStall(worst)}.` +
+    (hasLater ? ` Passes after ${count(passes)} are a later loop's, and are not plotted.` : "")
   );
 }
 
@@ -187,7 +190,7 @@ function passesSection() {
     replace(
       body,
       html("p", describeLoop(loop)),
-      loop.stalls.length > 0 && html("p", describeStalls(loop.stalls)),
+      loop.stalls.length > 0 && html("p", describeStalls(loop)),
       legend(
         ["paid", "not steady"],
         ["warm", "steady"],

@@ -43,6 +43,10 @@ void report_write_stalls(const struct report *report) {
     if (report->job.has_several)
         text_append(&line, " of %s", job_label(report->db, &report->job, totals.process).text);
     text_append(&line, ", which took %s", figure_time(totals.pass_ns).text);
+    struct text_stall_main_passes_row main_loop = sql_text_stall_main_passes(report->db);
+    if (main_loop.found)
+        text_append(&line, "; passes after %s are a later loop's",
+                    figure_count(main_loop.passes).text);
     text_wrap(report->out, "Stalls:  ", line);
     free(line);
     size_t count = 0;

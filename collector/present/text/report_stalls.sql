@@ -14,3 +14,9 @@ SELECT iteration FROM (
     SELECT iteration FROM stalls WHERE cause = :cause AND process NOT IN r_helper
     GROUP BY iteration ORDER BY sum(duration_ns) DESC, iteration LIMIT :most
 ) ORDER BY iteration;
+
+-- The fewest passes of a main loop that has stalls after it.
+-- @text_stall_main_passes() -> one(passes)
+SELECT passes FROM loops AS l WHERE process NOT IN r_helper
+    AND EXISTS (SELECT 1 FROM stalls WHERE process = l.process AND iteration > l.passes)
+ORDER BY passes LIMIT 1;
