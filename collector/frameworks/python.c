@@ -11,6 +11,10 @@ const struct framework framework_python = {
         LIST_OF(struct remedy, {CAUSE_GC, "generation 2",
                                 .fix = "Call gc.freeze() once the program has loaded what it "
                                        "keeps, so that later collections skip those objects."}),
+    .repeat_remedies = LIST_OF(
+        struct remedy,
+        {CAUSE_GC, .fix = "Don't call gc.collect() in each pass. If nothing "
+                          "does, call gc.freeze() once the program has loaded what it keeps."}),
     .runtime = LIST_OF(struct place, {.object = "*/libpython*"}, {.object = "*/bin/python*"},
                        {.object = "*/lib-dynload/*"}, {.object = "*/libffi*"}),
     .libraries = LIST_OF(struct place, {.object = "*/site-packages/*"},

@@ -9,6 +9,7 @@
 #define KEEP_INDUCTOR_CACHE                                                                        \
     "Keep " INDUCTOR_CACHE " (by default /tmp/torchinductor_USER) between runs" OR_WARM_UP
 #define HEURISTICS "*/torch/_inductor/runtime/triton_heuristics.py"
+#define COMPILE_FX "*/torch/_inductor/compile_fx.py" /* which also replays CUDA graphs */
 #define DATA_LOADER "*/torch/utils/data/dataloader.py"
 #define WHY_RECOMPILED                                                                             \
     "Set TORCH_LOGS=recompiles to see which guard failed, and add that case to the warm-up."
@@ -28,21 +29,24 @@
 
 const struct framework framework_pytorch = {
     .activities = LIST_OF(
-        struct activity,
-        {"Inductor", CAUSE_RUNTIME_COMPILE, {.file = "*/torch/_inductor/compile_fx.py"}},
+        struct activity, {"Inductor", CAUSE_RUNTIME_COMPILE, {"*compile*", COMPILE_FX}},
+        {"Inductor", CAUSE_RUNTIME_COMPILE, {"_recursive_*", COMPILE_FX}},
         {"Dynamo", CAUSE_RUNTIME_COMPILE, {"*compile*", "*/torch/_dynamo/convert_frame.py"}}),
     /* Inductor points Triton's cache into its own, and keeps Triton's kernels with its graphs. Its
      * other files also run a compiled graph, which may call any library. */
-    .front_ends = LIST_OF(struct named_place, {"Inductor", {.file = HEURISTICS}},
-                          {"Inductor", {.file = "*/torch/_inductor/runtime/compile_tasks.py"}},
-                          {"Inductor", {.file = "*/torch/_inductor/async_compile.py"}},
-                          {"Inductor", {.file = "*/torch/_inductor/codecache.py"}},
-                          {"Inductor", {.file = "*/torch/_inductor/compile_fx.py"}},
-                          {ATTENTION, {"*run_cudnn_SDP_*", .object = TORCH_CUDA}},
-                          {JITERATOR, {"*at::cuda::jit::jit_pwise_function*"}}),
+    .front_ends =
+        LIST_OF(struct named_place, {"Inductor", {.file = HEURISTICS}},
+                {"Inductor", {.file = "*/torch/_inductor/runtime/compile_tasks.py"}},
+                {"Inductor", {.file = "*/torch/_inductor/async_compile.py"}},
+                {"Inductor", {.file = "*/torch/_inductor/codecache.py"}},
+                {"Inductor", {"*compile*", COMPILE_FX}}, {"Inductor", {"_recursive_*", COMPILE_FX}},
+                {ATTENTION, {"*run_cudnn_SDP_*", .object = TORCH_CUDA}},
+                {JITERATOR, {"*at::cuda::jit::jit_pwise_function*"}}),
     .tuners = LIST_OF(struct named_place, {"Inductor", {"*benchmark_all_configs", HEURISTICS}},
                       {"Inductor", {"*coordinate_descent_tuning", HEURISTICS}},
                       {"Inductor", {"*benchmark_choice*", "*/torch/_inductor/select_algorithm.py"}},
+                      {"Inductor", {"*should_pad*", "*/torch/_inductor/fx_passes/pad_mm.py"}},
+                      {"Inductor", {"*benchmark_gpu", "*/torch/_inductor/runtime/benchmarking.py"}},
                       {"cuDNN", {"*at::native::*try_plans*"}},
                       {"cuDNN", {"*at::native::*get_plans_from_find*"}},
                       {"cuDNN", {"*at::native::*generate_and_filter_plans*"}},

@@ -70,6 +70,18 @@ def test_a_young_collection_is_told_from_a_full_one(here, generation):
     assert "gc" not in trace.column("select rule from findings")
 
 
+def test_a_collection_in_every_pass_is_a_finding(here):
+    source = """
+        start(); kernel = find(load(), 'loop'); spent = []
+        for number in range(12):
+            launch(kernel); began = time.monotonic(); gc.collect()
+            spent.append(time.monotonic() - began); synchronise()
+        print(int(sum(spent[1:]) * 1e9))"""
+    finding = run(here, HEAP + source).row("select * from findings where rule = 'gc'")
+    assert finding.cost_ns == pytest.approx(int(here.last.stdout), rel=0.3)
+    assert finding.advice.startswith("Don't call gc.collect()")
+
+
 def test_the_fix_for_a_collection_removes_it(here):
     source = HEAP + "{}steps(lambda: None, gc.collect)"
     finding = run(here, source.format("")).row("select * from findings where rule = 'gc'")

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from spelled import check_passes, frames
+from spelled import check_passes, frames, launched_from
 
 from support import MS, US
 
@@ -146,3 +146,92 @@ def test_plans_that_every_pass_makes_have_the_time_between_their_calls(analyse):
     finding = trace.row("select * from findings where rule = 'plan_build'")
     assert finding.cost_ns == 10 * 1510 * US
     assert "cufft_plan_cache.max_size" in finding.advice
+
+
+@pytest.mark.parametrize(
+    ("odd", "lines", "passes"),
+    [
+        (">.UVUVUVUVUVUVUVCDE<.", ["ABCDEUV"], 31),
+        (">.UVUVUVUVUVUVUVCDE<.", ["ABCDE", "UV"], 30),
+        (">.UVUVUVUVUVUVUVCDE<." * 3, ["ABCDEUV"], 30),
+    ],
+    ids=["alone", "from another line", "several in a row"],
+)
+def test_a_request_unlike_the_others_is_a_pass(analyse, odd, lines, passes):
+    trace, _ = analyse(">.ABCDE<." * 14 + odd + ">.ABCDE<." * 16, *launched_from(*lines))
+    assert trace.column("select passes from loops") == [passes]
+
+
+def test_a_later_loop_keeps_a_first_upload_like_the_main_loops(analyse):
+    steps = (">.ABCDEFGH" * 4 + "JK<.") * 30
+    program = steps + ">.UV<." * 9 + ">.U" + "~" * 50 + "V<." + ">.UV<." * 9
+    optimiser = f"update t_launch set stack = 1 where shape = {ord('J')}"
+    trace, _ = analyse(program, *script(1, "step", "torch/optim/adam.py"), optimiser)
+    assert stalls(trace) == [(40, "unexplained", 50)]
+
+
+@pytest.mark.parametrize(("size", "number"), [(1 << 26, 10), (4, 11)])
+def test_work_on_a_large_copy_is_the_time_of_the_pass_that_made_it(analyse, size, number):
+    trace = with_samples(
+        analyse,
+        "ABCDE<." * 10 + "<.x" + "~" * 100 + "ABCDE<." * 10,
+        *frames(1, 30),
+        f"update t_copy set bytes = iif(id = 11, {size}, 4)",
+        x=(100, "running", 1),
+    )
+    assert stalls(trace) == [(number, "host_work", 100)]
+
+
+def test_plans_of_two_libraries_for_one_line_are_one_finding(analyse):
+    trace = with_samples(
+        analyse,
+        "AB." * 9 + "Ax" + "~" * 50 + "y" + "~" * 30 + "B." + "AB." * 9,
+        *frames(1, "libcudnn.so.9:cudnnBackendFinalize", 30),
+        *frames(2, "libcublasLt.so.13:cublasLtMatmulAlgoGetHeuristic", 30),
+        x=(50, "running", 1),
+        y=(30, "running", 2),
+    )
+    finding = trace.row("select * from findings where rule = 'plan_build'")
+    assert round(finding.cost_ns / MS) == 80
+    assert "and 30.0 ms more" in finding.evidence
+
+
+@pytest.mark.parametrize(("generation", "found"), [(2, 1), (1, 0)])
+def test_a_full_collection_in_every_pass_is_a_finding(analyse, generation, found):
+    starts = (MS + CALL_NS + number * (100 * MS + 2 * CALL_NS) for number in range(11))
+    collections = [sample(start_ns, 80, stack=1, collecting=generation) for start_ns in starts]
+    trace, _ = analyse(("A" + "~" * 100 + ".") * 11, *frames(1, 30), *collections)
+    findings = trace.tuples("select cost_ns, advice like 'Don''t call gc.collect()%' from findings")
+    assert findings == [(10 * 80 * MS, 1)] * found
+
+
+@pytest.mark.parametrize(("function", "found"), [("compile_fx", 1), ("cudagraphify.run", 0)])
+def test_inductors_replay_of_a_graph_is_no_compile(analyse, function, found):
+    trace = with_samples(
+        analyse,
+        "AB." * 9 + "Ax" + "~" * 50 + "B." + "AB." * 9,
+        *script(1, function, "torch/_inductor/compile_fx.py"),
+        x=(50, "running", 1),
+    )
+    assert len(trace.rows("select * from stalls where cause = 'runtime_compile'")) == found
+
+
+def test_inductors_trials_of_padding_are_not_the_loop(analyse):
+    trace, _ = analyse(
+        "UV" * 100 + "." + "AB." * 10,
+        *script(1, "_should_pad", "torch/_inductor/fx_passes/pad_mm.py"),
+        "update t_launch set stack = 1 where char(shape) in ('U', 'V')",
+    )
+    assert trace.column("select passes from loops") == [10]
+
+
+def test_a_checkpoint_is_no_cold_work(analyse):
+    trace = with_samples(
+        analyse,
+        ".ABCDE." * 10 + ".ABCDE+x" + "~" * 100 + "<." + ".ABCDE." * 10,
+        *script(1, "save", "torch/serialization.py"),
+        f"update t_call set host_ns = {20 * MS}, stack = 1 where char(name) = '+'",
+        x=(100, "running", 1),
+    )
+    assert not trace.rows("select * from cold_costs where cause = 'host_work'")
+    assert trace.column("select rule from findings") == ["host_work"]

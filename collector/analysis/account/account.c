@@ -101,6 +101,8 @@ int64_t account_free_ns(struct account *account, struct span span) {
 
 static bool counts(struct analysis *analysis, const struct stretch *stretch, enum cause cause,
                    enum counting counting) {
+    if (stretch->sample && facts_of(analysis, stretch->sample->stack)->saver)
+        return false; /* the next checkpoint takes as long */
     if (counting == COUNT_EVERYTHING || cause == CAUSE_RUNTIME_COMPILE)
         return true;
     if (counting == COUNT_COMPILING || !sample_names_code(stretch->sample) ||

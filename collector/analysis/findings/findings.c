@@ -70,10 +70,18 @@ static bool is_worth_advice(const struct loop *loop, const struct cost *cost, en
     return cost->pass || (!loop->is_main && cause != CAUSE_HOST_WORK && cause != CAUSE_MEMORY_POOL);
 }
 
+/* No warm-up spares a checkpoint the fresh memory that it copies into. */
+static bool is_in_checkpoint(struct analysis *analysis, const struct cost *cost) {
+    const struct sample *sample = sample_at(&analysis->timeline.samples, cost->tid, cost->start_ns);
+    return facts_of(analysis, cost->stack)->saver ||
+           (sample && facts_of(analysis, sample->stack)->saver);
+}
+
 /* Late work outside any pass is grouped into bursts, which have negative numbers. */
 static void add_cost(struct grouping *grouping, const struct cost *cost) {
     struct finding kind = classify(grouping, cost);
-    if (!is_worth_advice(&grouping->analysis->loop, cost, kind.cause))
+    if (!is_worth_advice(&grouping->analysis->loop, cost, kind.cause) ||
+        is_in_checkpoint(grouping->analysis, cost))
         return;
     bool is_burst = finding_is_late(&kind) && !cost->pass;
     if (is_burst) {

@@ -234,7 +234,11 @@ struct loop passes_find_later(struct analysis *analysis) {
     if (before.has_more || last->number != before.total ||
         last->end == analysis->timeline.call_count)
         return (struct loop){0};
-    analysis->loop = later_loop_find(analysis->catalog, &analysis->timeline, last->end);
+    /* That pass may have taken the next loop's first upload. */
+    size_t from = last->end;
+    while (from > last->first && analysis->timeline.calls[from - 1].kind != IS_LAUNCH)
+        from--;
+    analysis->loop = later_loop_find(analysis->catalog, &analysis->timeline, from);
     settle(analysis);
     struct loop later = analysis->loop;
     analysis->loop = before;

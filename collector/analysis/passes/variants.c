@@ -269,6 +269,47 @@ static bool has_variants(struct search *search, const struct candidate *fine, co
            !are_other_statements(search, has_own ? both : IN_UNMARKED);
 }
 
+/* Whether all its launches that have a statement are from the model's. */
+static bool is_from_statements(const struct search *search, const struct occurrence *lap,
+                               struct keymap *statements) {
+    for (size_t place = lap[0].place; place < lap[1].place; place++) {
+        const struct call *call = call_at(search->sequence, place);
+        const char *statement = call->kind == IS_LAUNCH ? statement_of(search, call->key) : NULL;
+        if (statement && !is_among(statements, statement))
+            return false;
+    }
+    return true;
+}
+
+/* A pass may lack the anchor and be nothing like the others, as when it runs in another precision,
+ * or without the usual graph. It still has its own input and result. Several of those in a row are
+ * another loop, such as a validation. */
+static bool has_lone_strangers(struct search *search, const struct candidate *fine,
+                               const bool *is_marked) {
+    const struct sequence *sequence = search->sequence;
+    const struct occurrence *model = &fine->anchors[fine->model];
+    if (call_at(sequence, model->place)->kind != IS_COPY ||
+        lap_copies(search->catalog, sequence, model, "d2h") != 1 ||
+        !lap_copies(search->catalog, sequence, model, "h2d"))
+        return false;
+    note_model(search, fine);
+    struct keymap statements = statements_of(search, IN_MODEL, IN_MODEL);
+    size_t strangers = 0;
+    bool are_passes = true;
+    for (size_t i = 1; are_passes && i + 2 < fine->count; i++) {
+        const struct occurrence *lap = &fine->anchors[i];
+        if (is_marked[i] || !lap_is_kept(sequence, lap))
+            continue;
+        strangers++;
+        are_passes = is_marked[i + 1] && launches_in(sequence, lap[0].place, lap[1].place) &&
+                     lap_copies(search->catalog, sequence, lap, "h2d") &&
+                     lap_copies(search->catalog, sequence, lap, "d2h") == 1 &&
+                     is_from_statements(search, lap, &statements);
+    }
+    keymap_clear(&statements, NULL);
+    return are_passes && strangers && strangers * OCCASIONAL_SHARE <= fine->count;
+}
+
 /* `looks` counts the candidates whose launches had to be read. */
 static bool is_better(struct search *search, struct candidate *fine, const struct candidate *found,
                       size_t *looks) {
@@ -278,7 +319,8 @@ static bool is_better(struct search *search, struct candidate *fine, const struc
     bool waits = waits_of_model(sequence, fine) > 0;
     bool is_timed = division.laps && extras_are_timed(sequence, fine, is_marked);
     if (is_timed ||
-        (division.laps && extras_only_read_back(search->catalog, sequence, fine, is_marked))) {
+        (division.laps && (extras_only_read_back(search->catalog, sequence, fine, is_marked) ||
+                           has_lone_strangers(search, fine, is_marked)))) {
         free(is_marked);
         bool is_loop = trim(search, fine) && fine->passes > found->passes;
         /* Nothing finer than a timed pass is one. */

@@ -16,7 +16,8 @@ static int64_t next_launch_ns(const struct timeline *timeline, int64_t ns) {
     return INT64_MAX;
 }
 
-/* Whether one statement started or ended workers twice, with a launch between the two. */
+/* Whether one statement started or ended workers twice, with a launch between the two. A loader
+ * with no workers passes through the same frames, but briefly. */
 static bool restarts_workers(struct analysis *analysis) {
     const struct timeline *timeline = &analysis->timeline;
     struct keymap launches = KEYMAP_OF(int64_t);
@@ -24,7 +25,7 @@ static bool restarts_workers(struct analysis *analysis) {
     for (size_t i = 0; !does && i < timeline->samples.count; i++) {
         const struct sample *sample = &timeline->samples.items[i];
         const struct stack_facts *facts = facts_of(analysis, sample->stack);
-        if (!facts->pool)
+        if (!facts->pool || sample->end_ns - sample->start_ns < MISREAD_NS)
             continue;
         bool added;
         int64_t *launch_ns =

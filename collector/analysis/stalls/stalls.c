@@ -2,10 +2,9 @@
 
 #include "collector/analysis/passes/passes.h"
 #include "collector/analysis/stalls/excess.h"
-#include "collector/analysis/stalls/fix.h"
 #include "collector/analysis/stalls/novelty.h"
+#include "collector/analysis/stalls/stall_findings.h"
 #include "collector/analysis/wording.h"
-#include "collector/base/figures.h"
 #include "collector/base/memory.h"
 #include "collector/base/sorted.h"
 #include "collector/store/stalls.sql.h"
@@ -187,28 +186,6 @@ static void store_stall(struct novelty *novelty, const struct slow_turn *slow) {
     free(accounts[1].items);
 }
 
-/* A late compile has its own finding, and so have plans that every pass makes. */
-static void store_findings(struct analysis *analysis, bool repeats_plans) {
-    struct catalog *catalog = analysis->catalog;
-    FOR_EACH_ROW(group, sql_stalls_groups(catalog->db, catalog->process)) {
-        enum cause cause = cause_named(group.cause);
-        const char *fix = fix_for_stall(
-            analysis,
-            &(struct cost){.cause = cause, .subject = group.subject, .stack = group.stack},
-            group.iteration);
-        if (!fix || cause == CAUSE_RUNTIME_COMPILE ||
-            (cause == CAUSE_PLAN_BUILD && repeats_plans) || group.ns < SMALLEST_STALL_NS)
-            continue;
-        char *evidence =
-            concat(group.evidence, ", in ", figure_count(group.passes).text,
-                   group.passes == 1 ? " pass" : " passes", "; most in pass ",
-                   figure_count(group.iteration).text, ", ", figure_time(group.most_ns).text, NULL);
-        sql_stalls_add_finding(catalog->db, catalog->process, group.cause, group.ns, evidence, fix,
-                               group.stack, group.iteration, group.subject);
-        free(evidence);
-    }
-}
-
 static void search_loop(struct analysis *analysis) {
     size_t count = 0;
     struct turn *turns = turns_find(analysis, &count);
@@ -246,5 +223,5 @@ void stalls_store(struct analysis *analysis, bool repeats_plans) {
             free(searched);
     }
     analysis->loop = main_loop;
-    store_findings(analysis, repeats_plans);
+    stall_findings_store(analysis, repeats_plans);
 }

@@ -4,7 +4,7 @@
 #include "schema/stalls.h"
 
 enum { LOOKS_LOST_MAX = 3 }; /* of a thread that ends soon after its pass */
-enum { WORK_FOR_A_WAIT = 10 };
+enum { WORK_FOR_A_WAIT = 10, MANY_BYTES = 1 << 20 };
 
 #define BRIEF_WAITS_NS (8 * MS_NS)
 #define LONGEST_FORK_NS (200 * MS_NS)
@@ -143,6 +143,34 @@ void turns_bridge_forks(struct analysis *analysis) {
     }
 }
 
+static int64_t net_ns(struct timeline *timeline, struct span span) {
+    return span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns);
+}
+
+static int64_t copied_bytes(const struct timeline *timeline, const struct pass *pass) {
+    int64_t bytes = 0;
+    for (size_t i = pass->first; i < pass->end; i++)
+        if (timeline->calls[i].kind == IS_COPY)
+            bytes += min_ns(max_ns(timeline->calls[i].size, 0), INT32_MAX);
+    return bytes;
+}
+
+/* A pass that ends by copying far more than the next goes on to work on those copies, in whatever
+ * code. So a long lead is its time. */
+static void give_lead_back(struct analysis *analysis, struct turn *turn, struct turn *next) {
+    struct timeline *timeline = &analysis->timeline;
+    const struct call *last = &timeline->calls[turn->pass->end - 1];
+    int64_t until_ns = next->pass->span.start_ns - max_ns(analysis->loop.between_ns, 0);
+    if (analysis->loop.range_name || next->span.start_ns > turn->span.end_ns + MISREAD_NS ||
+        until_ns - turn->span.end_ns < SMALLEST_STALL_NS || !last->waits ||
+        turn->launches != next->launches ||
+        copied_bytes(timeline, turn->pass) <= copied_bytes(timeline, next->pass) * 2 + MANY_BYTES)
+        return;
+    turn->span.end_ns = next->span.start_ns = until_ns;
+    turn->ns = net_ns(timeline, turn->span);
+    next->ns = net_ns(timeline, next->span);
+}
+
 struct turn *turns_find(struct analysis *analysis, size_t *count) {
     struct timeline *timeline = &analysis->timeline;
     struct turn *turns = NULL;
@@ -161,16 +189,18 @@ struct turn *turns_find(struct analysis *analysis, size_t *count) {
         int64_t from_ns =
             find_busy_from_ns(analysis, timeline->calls[pass->first].tid, lead, &is_known);
         struct span span = {min_ns(from_ns, lead.end_ns), find_end_ns(analysis, pass)};
-        *ARRAY_APPEND(turns, *count) = (struct turn){
-            pass_signature(timeline, pass),
-            span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns),
-            span,
-            pass,
-            launches,
-            launches_graph(analysis, pass),
-            is_new,
-            is_known && (pass_follows(pass) || analysis->loop.range_name)};
+        *ARRAY_APPEND(turns, *count) =
+            (struct turn){pass_signature(timeline, pass),
+                          net_ns(timeline, span),
+                          span,
+                          pass,
+                          launches,
+                          launches_graph(analysis, pass),
+                          is_new,
+                          is_known && (pass_follows(pass) || analysis->loop.range_name)};
     }
     keymap_clear(&seen, NULL);
+    for (size_t i = 1; i < *count; i++)
+        give_lead_back(analysis, &turns[i - 1], &turns[i]);
     return turns;
 }
