@@ -96,6 +96,13 @@ def test_a_small_plan_cache_in_pytorch(run):
     assert not small.trace.rows("select * from stalls where duration_ns > 100e6")
 
 
+def test_a_new_shape_for_a_compiled_graph(run):
+    found = run("graph_new_shape", "triton")
+    check_slow_passes(found, [30], "late_cold_work")
+    assert "TORCH_LOGS=recompiles" in found.first_finding
+    assert not found.trace.rows("select * from repeated_costs")
+
+
 @pytest.fixture
 def busy_machine():
     spinners = [

@@ -57,6 +57,13 @@ def test_a_free_after_a_wait_for_a_request_does_not_make_that_a_stall(analyse, s
     assert [stall[0] for stall in stalls(trace)] == found
 
 
+def test_a_free_after_a_slow_reply_does_not_begin_the_next_request(analyse):
+    idle = "~" * 500
+    program = ("+AB.-" + idle) * 6 + "+AB.x" + "~" * 25 + "-y" + idle + ("+AB.-" + idle) * 6
+    trace = with_samples(analyse, program, x=(25, "waiting"), y=(500, "waiting"))
+    assert stalls(trace) == [(7, "unexplained", 25)]
+
+
 def test_a_look_after_a_pass_gives_it_no_cause(analyse):
     program = "AB." * 9 + "Ax" + "~" * 15 + "B." + "~" * 45 + "AB." * 9
     trace = with_samples(analyse, program, *frames(1, 30), x=(60, "asleep", 1, 3))
@@ -68,9 +75,7 @@ def test_a_rare_pass_that_is_slower_than_its_slow_like_has_all_its_excess(analys
         return ".ABCDEFGH." * 21 + ".ABCDEFGH" + mark + "~" * ms + "U."
 
     program = rare("x", 130) + rare("y", 100) + rare("z", 100) + ".ABCDEFGH." * 5
-    collections = {
-        mark: (ms, "running", 1, ms, 2) for mark, ms in zip("xyz", (130, 100, 100))
-    }
+    collections = {mark: (ms, "running", 1, ms, 2) for mark, ms in zip("xyz", (130, 100, 100))}
     trace = with_samples(analyse, program, *frames(1, 30), **collections)
     assert stalls(trace) == [(22, "gc", 130), (44, "gc", 100), (66, "gc", 100)]
 
@@ -89,6 +94,11 @@ def test_a_later_loops_stall_is_reported_and_fails_the_gate(analyse, build):
     gate = [build / "accspy", "check", "--max-stall=100ms", "--allow-incomplete", trace.path]
     checked = subprocess.run(gate, capture_output=True, text=True, check=False)
     assert (checked.returncode, "in pass 45" in checked.stdout) == (1, True)
+
+
+def test_a_later_loops_warm_up_is_no_stall(analyse):
+    trace, _ = analyse("ABCDEF." * 40 + "UV." + "U" + "~" * 300 + "V." + "UV." * 12)
+    assert stalls(trace) == []
 
 
 def test_a_few_rounds_after_the_loop_are_not_judged(analyse):
@@ -182,6 +192,31 @@ def test_work_on_a_large_copy_is_the_time_of_the_pass_that_made_it(analyse, size
     assert stalls(trace) == [(number, "host_work", 100)]
 
 
+def test_a_large_upload_takes_no_time_from_the_next_pass(analyse):
+    trace = with_samples(
+        analyse,
+        ">.ABCDE<." * 10 + "x" + "~" * 100 + ">.ABCDE<." * 10,
+        *frames(1, 30),
+        f"update t_copy set bytes = iif(id = 19, {1 << 26}, 4)",
+        x=(100, "running", 1, 100, 2),
+    )
+    assert stalls(trace) == [(11, "gc", 100)]
+
+
+def test_saving_a_larger_result_is_more_work(analyse):
+    usual = (">.ABCDE<." + "~" * 2) * 10
+    trace = with_samples(
+        analyse,
+        usual + ">.ABCDE<.x" + "~" * 150 + usual,
+        *script(1, "save", "torch/serialization.py"),
+        f"update t_copy set bytes = iif(id in (21, 22), {1 << 26}, 4)",
+        f"insert into t_shape (id, kernel, grid_x) values (1000, {ord('A')}, 2)",
+        "update t_launch set shape = 1000 where id = 51",
+        x=(150, "running", 1),
+    )
+    assert stalls(trace) == []
+
+
 def test_plans_of_two_libraries_for_one_line_are_one_finding(analyse):
     trace = with_samples(
         analyse,
@@ -196,7 +231,7 @@ def test_plans_of_two_libraries_for_one_line_are_one_finding(analyse):
     assert "and 30.0 ms more" in finding.evidence
 
 
-@pytest.mark.parametrize(("generation", "found"), [(2, 1), (1, 0)])
+@pytest.mark.parametrize(("generation", "found"), [(2, 1), (1, 0), (3, 0)])
 def test_a_full_collection_in_every_pass_is_a_finding(analyse, generation, found):
     starts = (MS + CALL_NS + number * (100 * MS + 2 * CALL_NS) for number in range(11))
     collections = [sample(start_ns, 80, stack=1, collecting=generation) for start_ns in starts]
@@ -235,3 +270,15 @@ def test_a_checkpoint_is_no_cold_work(analyse):
     )
     assert not trace.rows("select * from cold_costs where cause = 'host_work'")
     assert trace.column("select rule from findings") == ["host_work"]
+
+
+def test_passes_that_run_without_the_usual_graph_count(analyse):
+    """G stands for the graph. A copy back to pageable memory waits."""
+    eager, replay = ">.UVWX<.", ">.GHI<."
+    trace, _ = analyse(
+        (eager + replay * 14) * 2,
+        *launched_from("UVWXGHI"),
+        "insert into t_name (id, name) values (1, 'pageable')",
+        "update t_copy set host_memory = 1",
+    )
+    assert trace.column("select passes from loops") == [30]

@@ -284,10 +284,19 @@ static int64_t pause_before(const struct call *call) {
     return call->start_ns - call[-1].end_ns;
 }
 
-/* The device had finished, so the thread waited for something else, such as a request. */
+static bool tidies_up(const struct call *call) {
+    return call->kind == IS_RELEASE || call->kind == IS_TIMER;
+}
+
+/* The device had finished, so the thread waited for something else. That was for the next request
+ * if the work on that follows at once, and otherwise perhaps to send its reply. */
 static bool follows_idling(const struct timeline *timeline, const struct call *call) {
     if (!call[-1].waits || pause_before(call) < SMALLEST_STALL_NS)
         return false;
+    for (const struct call *next = call + 1;
+         next < timeline->calls + timeline->call_count && tidies_up(next - 1); next++)
+        if (pause_before(next) >= SMALLEST_STALL_NS)
+            return false;
     const struct sample *sample =
         sample_at(&timeline->samples, call->tid, call[-1].end_ns + pause_before(call) / 2);
     return sample_is(sample, FOUND_WAITING) || sample_is(sample, FOUND_ASLEEP);
@@ -297,8 +306,7 @@ static bool follows_idling(const struct timeline *timeline, const struct call *c
  * been idle since. */
 static bool takes_next_call(const struct timeline *timeline, const struct pass *pass) {
     const struct call *next = &timeline->calls[pass->end];
-    if (pass->end == timeline->call_count || (next->kind != IS_RELEASE && next->kind != IS_TIMER) ||
-        follows_idling(timeline, next))
+    if (pass->end == timeline->call_count || !tidies_up(next) || follows_idling(timeline, next))
         return false;
     for (size_t i = pass->end; i-- > pass->first;)
         if (timeline->calls[i].tid == next->tid)

@@ -242,8 +242,11 @@ struct loop passes_find_later(struct analysis *analysis) {
     settle(analysis);
     struct loop later = analysis->loop;
     analysis->loop = before;
-    for (size_t i = 0; i < later.count; i++)
+    for (size_t i = later.count; i-- > 0;) {
         later.passes[i].number += before.total;
+        if (i && pass_net_ns(&later.passes[i]) <= later.slowest_usual_ns)
+            later.steady_from = later.passes[i].number;
+    }
     later.total += before.total;
     return later;
 }

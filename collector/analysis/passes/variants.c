@@ -4,6 +4,7 @@
 #include "collector/analysis/stack_facts.h"
 #include "collector/base/debug.h"
 #include "collector/base/memory.h"
+#include "collector/store/catalog.sql.h"
 
 enum { CLOSE_LOOKS_MAX = 16, FEWEST_LAPS = 3, KNOWN_SHARE = 3 };
 
@@ -17,7 +18,10 @@ struct search {
 };
 
 static const char *statement_of(const struct search *search, uint32_t key) {
-    int64_t stack = call_at(search->sequence, search->sequence->use_of[key]->first)->stack;
+    const struct call *first = call_at(search->sequence, search->sequence->use_of[key]->first);
+    int64_t stack = first->stack;
+    if (stack == UNKNOWN && first->kernel != UNKNOWN) /* a tuner tried it before */
+        stack = sql_kernel_stack_by_id(search->catalog->db, first->kernel).first_stack;
     return stack_facts_of(search->catalog, stack)->statement;
 }
 
@@ -363,6 +367,7 @@ static bool varies(struct search *search, const struct candidate *loop) {
 static bool follows_a_pass(struct search *search, const struct candidate *loop) {
     size_t first = loop->anchors[0].place;
     struct occurrence round[] = {{start_of_round(search->sequence, first + 1, 0)}, {first}};
+    note_model(search, loop);
     note_variants(search);
     return is_alike(search, round, launches_of_model(search->sequence, loop));
 }
@@ -403,7 +408,10 @@ void variants_improve(struct catalog *catalog, struct sequence *sequence, struct
         }
     }
     found->varies = varies(&search, found);
-    found->follows_a_pass = found->varies && follows_a_pass(&search, found);
+    bool ends_in_result = found->anchors &&
+                          call_at(sequence, found->anchors->place)->kind == IS_COPY &&
+                          call_at(sequence, found->anchors->place)->waits;
+    found->follows_a_pass = (found->varies || ends_in_result) && follows_a_pass(&search, found);
     found->kin = found->anchors ? find_kin(&search, found) : NULL;
     free(search.seen);
 }

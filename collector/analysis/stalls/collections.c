@@ -23,7 +23,7 @@ static struct collecting measure(struct analysis *analysis, const struct pass *p
              sample_from(samples, analysis->timeline.calls[pass->first].tid, turn.start_ns);
          sample && sample->start_ns < turn.end_ns; sample = sample_step(samples, sample, 1)) {
         int64_t ns = min_ns(sample->end_ns, turn.end_ns) - max_ns(sample->start_ns, turn.start_ns);
-        if (sample->collecting < FULL_COLLECTION)
+        if (sample->collecting != FULL_COLLECTION)
             continue;
         collecting.ns += ns;
         if (ns > longest_ns && sample->stack != UNKNOWN) {

@@ -19,8 +19,7 @@ static enum sureness sureness_of(const struct share *share) {
         return COLD_WORK;
     return cause == CAUSE_GC || cause == CAUSE_WORKER_START || cause == CAUSE_RUNTIME_COMPILE ||
                    cause == CAUSE_PLAN_BUILD || cause == CAUSE_AUTOTUNE ||
-                   cause == CAUSE_FILE_READ || cause == CAUSE_SLEEP ||
-                   share->longest.wording == wording_of_save
+                   cause == CAUSE_FILE_READ || cause == CAUSE_SLEEP || share->is_checkpoint
                ? SEEN
                : OWN_CODE;
 }
@@ -92,8 +91,10 @@ void excess_share_out(struct shares *shares, const struct turn *turn, struct exc
                       const struct shares *usual, size_t usual_count) {
     int64_t queued_ns = mean_ns(shares, 1, CAUSE_CPU_WAIT, NULL) -
                         mean_ns(usual, usual_count, CAUSE_CPU_WAIT, NULL);
-    for (size_t i = 0; i < shares->count; i++)
-        take_off_usual(&shares->items[i], usual, usual_count, max_ns(queued_ns, 0));
+    for (struct share *share = shares->items; share < shares->items + shares->count; share++) {
+        share->is_checkpoint = excess.adds_downloads && share->longest.wording == wording_of_save;
+        take_off_usual(share, usual, usual_count, max_ns(queued_ns, 0));
+    }
     excess = drop_work(shares, turn, excess);
     int64_t excess_ns = excess.ns;
     if (shares->count)

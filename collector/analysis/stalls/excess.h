@@ -5,9 +5,10 @@
 
 struct excess {
     int64_t ns;
-    bool may_be_work;   /* then only time whose cause is a stall in itself is kept */
-    bool may_be_lead;   /* and that holds in any case, as its like may have had unseen host time */
-    bool may_be_copies; /* it launches the same as its like, and only copies more */
+    bool may_be_work;    /* then only time whose cause is a stall in itself is kept */
+    bool may_be_lead;    /* and that holds in any case, as its like may have had unseen host time */
+    bool may_be_copies;  /* it launches the same as its like, and only copies more */
+    bool adds_downloads; /* so what it saves is a checkpoint, and not the result of every pass */
 };
 
 /* Cuts a slow turn's shares down to what they have of its excess, surest first. `usual` has the

@@ -7,6 +7,7 @@ struct share {
     int64_t ns;
     int64_t looks;       /* that found it; UNKNOWN for time that was measured */
     struct cost longest; /* of its pieces */
+    bool is_checkpoint;
 };
 
 /* The wordings of a checkpoint, and of a plan that was not seen itself. */

@@ -36,6 +36,7 @@ struct slow_turn {
 struct search {
     struct norm whole; /* of all the turns */
     size_t turn_count;
+    int64_t warm_up_passes; /* which are not judged */
     struct slow_turn *slow;
     size_t count;
 };
@@ -81,6 +82,8 @@ static bool is_slow(int64_t ns, const struct norm *norm) {
 static struct comparison set_against(const struct turn *turn, const struct norm *norm) {
     struct excess excess = {turn->ns - norm->ns, .may_be_lead = turn->is_whole && !norm->is_whole};
     excess.may_be_work = excess.may_be_lead || excess.ns <= norm->spread_ns * SPREADS;
+    for (size_t i = 0; i < norm->example_count; i++)
+        excess.adds_downloads |= turn->downloads.count > norm->examples[i]->downloads.count;
     return (struct comparison){excess, *norm};
 }
 
@@ -108,7 +111,7 @@ static void find_slow(struct search *search, const struct turn *turns, size_t co
             slow.with_like = with_all;
         else if (are_all_slow)
             slow.with_all = with_all;
-        if (is_slow(turn->ns, &slow.with_like.norm))
+        if (turn->pass->number > search->warm_up_passes && is_slow(turn->ns, &slow.with_like.norm))
             *ARRAY_APPEND(search->slow, search->count) = slow;
     }
 }
@@ -186,10 +189,10 @@ static void store_stall(struct novelty *novelty, const struct slow_turn *slow) {
     free(accounts[1].items);
 }
 
-static void search_loop(struct analysis *analysis) {
+static void search_loop(struct analysis *analysis, int64_t warm_up_passes) {
     size_t count = 0;
     struct turn *turns = turns_find(analysis, &count);
-    struct search search = {.turn_count = count};
+    struct search search = {.turn_count = count, .warm_up_passes = warm_up_passes};
     if (count) {
         qsort(turns, count, sizeof *turns, by_likeness);
         search.whole = find_norm(turns, count);
@@ -216,7 +219,8 @@ void stalls_store(struct analysis *analysis, bool repeats_plans) {
     turns_bridge_forks(analysis);
     const struct loop main_loop = analysis->loop;
     for (int loops = 1; analysis->loop.count; loops++) {
-        search_loop(analysis);
+        /* The gate knows only when the main loop became steady. */
+        search_loop(analysis, loops > 1 ? analysis->loop.steady_from : 0);
         struct pass *searched = analysis->loop.passes;
         analysis->loop = loops < LOOPS_MAX ? passes_find_later(analysis) : (struct loop){0};
         if (searched != main_loop.passes)

@@ -147,16 +147,20 @@ static int64_t net_ns(struct timeline *timeline, struct span span) {
     return span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns);
 }
 
-static int64_t copied_bytes(const struct timeline *timeline, const struct pass *pass) {
-    int64_t bytes = 0;
-    for (size_t i = pass->first; i < pass->end; i++)
-        if (timeline->calls[i].kind == IS_COPY)
-            bytes += min_ns(max_ns(timeline->calls[i].size, 0), INT32_MAX);
-    return bytes;
+static struct downloads find_downloads(struct analysis *analysis, const struct pass *pass) {
+    struct downloads downloads = {0};
+    for (const struct call *call = &analysis->timeline.calls[pass->first];
+         call < &analysis->timeline.calls[pass->end]; call++)
+        if (call->kind == IS_COPY &&
+            strcmp(name_of_call(analysis->catalog, call->name), "d2h") == 0) {
+            downloads.count++;
+            downloads.bytes += min_ns(max_ns(call->size, 0), INT32_MAX);
+        }
+    return downloads;
 }
 
-/* A pass that ends by copying far more than the next goes on to work on those copies, in whatever
- * code. So a long lead is its time. */
+/* A pass that ends by copying back far more than the next goes on to work on those copies, in
+ * whatever code. So a long lead is its time. */
 static void give_lead_back(struct analysis *analysis, struct turn *turn, struct turn *next) {
     struct timeline *timeline = &analysis->timeline;
     const struct call *last = &timeline->calls[turn->pass->end - 1];
@@ -164,7 +168,7 @@ static void give_lead_back(struct analysis *analysis, struct turn *turn, struct 
     if (analysis->loop.range_name || next->span.start_ns > turn->span.end_ns + MISREAD_NS ||
         until_ns - turn->span.end_ns < SMALLEST_STALL_NS || !last->waits ||
         turn->launches != next->launches ||
-        copied_bytes(timeline, turn->pass) <= copied_bytes(timeline, next->pass) * 2 + MANY_BYTES)
+        turn->downloads.bytes <= next->downloads.bytes * 2 + MANY_BYTES)
         return;
     turn->span.end_ns = next->span.start_ns = until_ns;
     turn->ns = net_ns(timeline, turn->span);
@@ -195,6 +199,7 @@ struct turn *turns_find(struct analysis *analysis, size_t *count) {
                           span,
                           pass,
                           launches,
+                          find_downloads(analysis, pass),
                           launches_graph(analysis, pass),
                           is_new,
                           is_known && (pass_follows(pass) || analysis->loop.range_name)};
