@@ -151,7 +151,8 @@ def test_plans_that_every_pass_makes_have_the_time_between_their_calls(analyse):
         "update t_name set class = null, name = iif(name = 'release', 'cuModuleUnload', 'load')"
         " where class != 'wait'",
         "update t_call set stack = 1 where char(name) = '+'",
-        f"update t_call set start_ns = start_ns + (id - 1) % 5 * {480 * US} where char(name) != '.'",
+        f"update t_call set start_ns = start_ns + (id - 1) % 5 * {480 * US}"
+        " where char(name) != '.'",
     )
     finding = trace.row("select * from findings where rule = 'plan_build'")
     assert finding.cost_ns == 10 * 1510 * US
