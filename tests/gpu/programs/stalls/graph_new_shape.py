@@ -4,6 +4,8 @@ Inductor times its last layer with and without padding, in many more launches th
 Expect: passes 1 and 30 slow. They run without a graph, and the pass after each records one.
 """
 
+import os
+import tempfile
 import time
 
 import torch
@@ -24,4 +26,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory(prefix="case-inductor-") as cache:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        main()
