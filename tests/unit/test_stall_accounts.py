@@ -252,6 +252,28 @@ def test_inductors_replay_of_a_graph_is_no_compile(analyse, function, found):
     assert len(trace.rows("select * from stalls where cause = 'runtime_compile'")) == found
 
 
+def test_a_late_compile_in_many_functions_gets_the_compilers_advice(analyse):
+    inductor, dynamo = "torch/_inductor/compile_fx.py", "torch/_dynamo/convert_frame.py"
+    parts = [
+        *script(1, "compile_fx", inductor),
+        *script(2, "_compile", dynamo),
+        *script(3, "compile_fx_inner", inductor),
+    ]
+    load_ns = moment("AB." * 9 + "A" + "~" * 90 + "x", "x")
+    trace = with_samples(
+        analyse,
+        "AB." * 9 + "A" + "".join(mark + "~" * 30 for mark in "xyz") + "~" * 40 + "B." + "AB." * 9,
+        *parts,
+        "insert into t_host_call (process, tid, kind, name, start_ns, duration_ns, ends_at_lookup)"
+        f" values (1, 7, 'load', 'libm.so', {load_ns}, {40 * MS}, 1)",
+        x=(30, "running", 1),
+        y=(30, "running", 2),
+        z=(30, "running", 3),
+    )
+    assert trace.causes()["library_load"] == 40 * MS
+    assert "TORCH_LOGS" in trace.value("select advice from findings where rule = 'late_cold_work'")
+
+
 def test_inductors_trials_of_padding_are_not_the_loop(analyse):
     trace, _ = analyse(
         "UV" * 100 + "." + "AB." * 10,

@@ -113,12 +113,22 @@ static int64_t *total_of(struct analysis *analysis, struct keymap *totals,
     return keymap_get(totals, key, sizeof key, NULL);
 }
 
+/* A compiler's time is spread over many functions, so that none of them may have most. */
+static bool is_late_compile(const struct finding *finding) {
+    int64_t ns = 0;
+    for (size_t i = 0; i < finding->cost_count; i++)
+        ns += finding->costs[i]->cause == CAUSE_RUNTIME_COMPILE ? finding->costs[i]->wall_ns : 0;
+    return finding_is_late(finding) && ns * 2 > finding->ns;
+}
+
 /* Costs are fragments, so the largest is the longest of the kernel or function that has most. */
 static void find_largest(struct analysis *analysis, struct finding *finding) {
     struct keymap totals = KEYMAP_OF(int64_t);
+    bool compiles = is_late_compile(finding);
     for (size_t i = 0; i < finding->cost_count; i++) {
         const struct cost *cost = finding->costs[i];
         bool is_aside = cost->cause == CAUSE_UNEXPLAINED ||
+                        (compiles && cost->cause != CAUSE_RUNTIME_COMPILE) ||
                         (cause_is_jit(finding->cause) && cost->cause != finding->cause);
         *total_of(analysis, &totals, cost) += is_aside ? 0 : cost->duration_ns;
     }
