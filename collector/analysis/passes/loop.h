@@ -74,3 +74,8 @@ static inline uint64_t pass_signature(const struct timeline *timeline, const str
 static inline const struct pass *loop_steady_pass(const struct loop *loop) {
     return &loop->passes[loop->reference];
 }
+
+/* A steady pass, with the time before the next. */
+static inline int64_t loop_turn_ns(const struct loop *loop) {
+    return loop->steady_ns + max_ns(loop->between_ns, 0);
+}

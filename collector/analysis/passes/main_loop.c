@@ -30,6 +30,11 @@ static struct typical typical_pass(const struct timeline *timeline, const struct
     return typical;
 }
 
+static bool does_real_work(const struct timeline *timeline, const struct loop *loop) {
+    struct typical typical = loop->count ? typical_pass(timeline, loop) : (struct typical){0};
+    return typical.waits || typical.kernels >= RICH_KERNELS;
+}
+
 /* Whether the program had been launching and waiting, again and again, before this loop. */
 static bool follows_another_loop(const struct timeline *timeline, const struct loop *loop,
                                  size_t from) {
@@ -77,10 +82,9 @@ static bool outranks(const struct timeline *timeline, const struct loop *later,
                      const struct loop *fill) {
     if (!later->count || may_be_fill(timeline, later))
         return false;
-    struct typical typical = typical_pass(timeline, later);
     if (later->range_name)
         return true;
-    if (!typical.waits && typical.kernels < RICH_KERNELS)
+    if (!does_real_work(timeline, later))
         return false;
     if (typical_pass(timeline, fill).waits)
         return later->total >= MUCH_FINER && later->launches * 10 < fill->launches;
@@ -113,9 +117,7 @@ static struct loop find_after_fills(struct catalog *catalog, const struct timeli
 /* A few kernels that are never waited for may only have made room for the copies. */
 struct loop main_loop_find(struct catalog *catalog, const struct timeline *timeline) {
     struct loop loop = find_after_fills(catalog, timeline);
-    struct typical typical = loop.count ? typical_pass(timeline, &loop) : (struct typical){0};
-    if (loop.range_name || typical.waits || typical.kernels >= RICH_KERNELS ||
-        loop.launches >= FILL_LAUNCHES_MIN)
+    if (loop.range_name || does_real_work(timeline, &loop) || loop.launches >= FILL_LAUNCHES_MIN)
         return loop;
     struct loop copies = loop_from_copies(timeline);
     bool are_results = loop.count && copies.count && timeline->calls[copies.passes[0].first].waits;
@@ -126,8 +128,7 @@ struct loop main_loop_find(struct catalog *catalog, const struct timeline *timel
 
 struct loop later_loop_find(struct catalog *catalog, const struct timeline *timeline, size_t from) {
     struct loop loop = find_from(catalog, timeline, from);
-    struct typical typical = loop.count ? typical_pass(timeline, &loop) : (struct typical){0};
-    if (loop.total >= LATER_PASSES_MIN && (typical.waits || typical.kernels >= RICH_KERNELS))
+    if (loop.total >= LATER_PASSES_MIN && does_real_work(timeline, &loop))
         return loop;
     free(loop.passes);
     return (struct loop){0};

@@ -132,7 +132,7 @@ void churn_judge(struct analysis *analysis, bool repeats_plans) {
         return;
     qsort(churns, count, sizeof *churns, sorted_by_first_value);
     struct churn usual = churns[(count - 1) / 2];
-    int64_t turn_ns = loop->steady_ns + max_ns(loop->between_ns, 0);
+    int64_t turn_ns = loop_turn_ns(loop);
     if (!is_real_part(usual.ns, turn_ns))
         return;
     int64_t stack = find_stack(analysis);

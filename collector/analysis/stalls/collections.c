@@ -50,7 +50,7 @@ bool collections_judge(struct analysis *analysis) {
         total_ns += times[count++] = each.ns;
     }
     int64_t usual_ns = quantile_of(times, count, 0.5);
-    int64_t turn_ns = loop->steady_ns + max_ns(loop->between_ns, 0);
+    int64_t turn_ns = loop_turn_ns(loop);
     if (count < FEWEST_REPEATS || !times[count / 4] || !is_real_part(usual_ns, turn_ns))
         return false;
     char *evidence =

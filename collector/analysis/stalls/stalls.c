@@ -95,22 +95,29 @@ static bool only_copies_more(const struct turn *turn, const struct norm *norm) {
     return does;
 }
 
-/* For turns that are alike. A rare kind may be slow each time, and so is also set against all. */
+/* A rare kind may be slow each time, and so is also set against all. */
+static void set_against_all(struct slow_turn *slow, const struct norm *like,
+                            const struct norm *whole) {
+    struct comparison with_all = set_against(slow->turn, whole);
+    bool copies_more = only_copies_more(slow->turn, whole);
+    with_all.excess.may_be_copies = copies_more;
+    with_all.excess.may_be_work |= !copies_more;
+    bool are_all_slow = is_slow(like->ns, whole);
+    if (!is_slow(slow->turn->ns, like) || slow->with_like.excess.may_be_work ||
+        (copies_more && are_all_slow))
+        slow->with_like = with_all;
+    else if (are_all_slow)
+        slow->with_all = with_all;
+}
+
+/* For turns that are alike. */
 static void find_slow(struct search *search, const struct turn *turns, size_t count) {
     struct norm like = find_norm(turns, count);
     bool is_rare = count * 2 < search->turn_count;
     for (const struct turn *turn = turns; turn < turns + count; turn++) {
         struct slow_turn slow = {turn, set_against(turn, &like)};
-        struct comparison with_all = set_against(turn, &search->whole);
-        bool copies_more = is_rare && only_copies_more(turn, &search->whole);
-        with_all.excess.may_be_copies = copies_more;
-        with_all.excess.may_be_work |= !copies_more;
-        bool are_all_slow = is_rare && is_slow(like.ns, &search->whole);
-        if ((is_rare && (!is_slow(turn->ns, &like) || slow.with_like.excess.may_be_work)) ||
-            (copies_more && are_all_slow))
-            slow.with_like = with_all;
-        else if (are_all_slow)
-            slow.with_all = with_all;
+        if (is_rare)
+            set_against_all(&slow, &like, &search->whole);
         if (turn->pass->number > search->warm_up_passes && is_slow(turn->ns, &slow.with_like.norm))
             *ARRAY_APPEND(search->slow, search->count) = slow;
     }

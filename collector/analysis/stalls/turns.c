@@ -104,10 +104,10 @@ static int64_t find_end_ns(struct analysis *analysis, const struct pass *pass) {
 }
 
 /* The time before a pass's first call or cost. */
-static struct span find_lead(struct analysis *analysis, const struct pass *pass) {
+static struct span find_lead(const struct analysis *analysis, const struct pass *pass,
+                             int64_t last_end_ns) {
     if (!analysis->loop.range_name)
-        return (struct span){pass_follows(pass) ? find_end_ns(analysis, &pass[-1])
-                                                : pass->span.start_ns,
+        return (struct span){pass_follows(pass) ? last_end_ns : pass->span.start_ns,
                              pass->span.start_ns};
     struct span lead = {pass->span.start_ns, analysis->timeline.calls[pass->first].start_ns};
     size_t cost = ledger_find(&analysis->ledger, lead.start_ns);
@@ -128,7 +128,7 @@ void turns_bridge_forks(struct analysis *analysis) {
         const struct stack_facts *facts = facts_of(analysis, after->stack);
         if (facts->has_script && !facts->pool)
             elsewhere_ns += after->end_ns - after->start_ns;
-        if (before && (before->tid != after->tid || elsewhere_ns > 2 * MS_NS))
+        if (before && (before->tid != after->tid || elsewhere_ns > MISREAD_NS))
             before = NULL;
         if (!facts->has_script || !facts->pool)
             continue;
@@ -141,10 +141,6 @@ void turns_bridge_forks(struct analysis *analysis) {
         before = after;
         elsewhere_ns = 0;
     }
-}
-
-static int64_t net_ns(struct timeline *timeline, struct span span) {
-    return span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns);
 }
 
 static struct downloads find_downloads(struct analysis *analysis, const struct pass *pass) {
@@ -171,8 +167,8 @@ static void give_lead_back(struct analysis *analysis, struct turn *turn, struct 
         turn->downloads.bytes <= next->downloads.bytes * 2 + MANY_BYTES)
         return;
     turn->span.end_ns = next->span.start_ns = until_ns;
-    turn->ns = net_ns(timeline, turn->span);
-    next->ns = net_ns(timeline, next->span);
+    turn->ns = timeline_span_net_ns(timeline, turn->span);
+    next->ns = timeline_span_net_ns(timeline, next->span);
 }
 
 struct turn *turns_find(struct analysis *analysis, size_t *count) {
@@ -180,22 +176,25 @@ struct turn *turns_find(struct analysis *analysis, size_t *count) {
     struct turn *turns = NULL;
     *count = 0;
     struct keymap seen = KEYMAP_OF(bool);
+    int64_t end_ns = 0;
     for (size_t i = 0; i < analysis->loop.count; i++) {
         const struct pass *pass = &analysis->loop.passes[i];
+        int64_t last_end_ns = end_ns;
+        end_ns = find_end_ns(analysis, pass);
         uint64_t launches = signature_of_launches(timeline, pass);
         bool is_new;
         keymap_get(&seen, &launches, sizeof launches, &is_new);
         if (!i || pass->first >= pass->end || pass->span.end_ns > timeline->cut_off_ns ||
             !timeline_is_whole(timeline, pass->span))
             continue;
-        struct span lead = find_lead(analysis, pass);
+        struct span lead = find_lead(analysis, pass, last_end_ns);
         bool is_known;
         int64_t from_ns =
             find_busy_from_ns(analysis, timeline->calls[pass->first].tid, lead, &is_known);
-        struct span span = {min_ns(from_ns, lead.end_ns), find_end_ns(analysis, pass)};
+        struct span span = {min_ns(from_ns, lead.end_ns), end_ns};
         *ARRAY_APPEND(turns, *count) =
             (struct turn){pass_signature(timeline, pass),
-                          net_ns(timeline, span),
+                          timeline_span_net_ns(timeline, span),
                           span,
                           pass,
                           launches,

@@ -59,9 +59,12 @@ int64_t timeline_launches(const struct timeline *timeline, size_t from, bool wit
     return launches;
 }
 
+int64_t timeline_span_net_ns(struct timeline *timeline, struct span span) {
+    return span_ns(span) - spans_within(&timeline->overhead, span.start_ns, span.end_ns);
+}
+
 int64_t timeline_net_ns(struct timeline *timeline, const struct call *call) {
-    return call->end_ns - call->start_ns -
-           spans_within(&timeline->overhead, call->start_ns, call->end_ns);
+    return timeline_span_net_ns(timeline, (struct span){call->start_ns, call->end_ns});
 }
 
 static void load_calls(struct timeline *timeline, struct sources *sources) {

@@ -71,6 +71,7 @@ int64_t timeline_launches(const struct timeline *timeline, size_t from, bool wit
 int64_t timeline_queued_ns(const struct timeline *timeline, size_t call, struct span span);
 
 /* Without the profiler's work. */
+int64_t timeline_span_net_ns(struct timeline *timeline, struct span span);
 int64_t timeline_net_ns(struct timeline *timeline, const struct call *call);
 
 /* How many launches a call with this key counts as. */
