@@ -100,7 +100,7 @@ def test_a_fix_that_slows_the_steady_pass_or_breaks_the_program_is_dropped(here)
         open(os.environ["NUMBA_CACHE_DIR"] + "/code", "w").write("x")
         work(code=compiled("CUPY_CACHE_DIR"))
     """
-    plan = tune(here, steps, QUICK, COMPILE_MS=500, skip="bytecode,early")
+    plan = tune(here, steps, QUICK, COMPILE_MS=150, skip="bytecode,early")
     assert plan["fixes"] == []
     assert reasons(plan)["cupy"].startswith("a steady pass took")
     assert reasons(plan)["numba"] == f"with it, {sys.executable} exited with 1"

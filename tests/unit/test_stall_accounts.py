@@ -296,11 +296,12 @@ def test_a_checkpoint_is_no_cold_work(analyse):
 
 
 def test_passes_that_run_without_the_usual_graph_count(analyse):
-    """G stands for the graph. A copy back to pageable memory waits."""
-    eager, replay = ">.UVWX<.", ">.GHI<."
+    """G stands for the graph. A tuner made the first launches of the other kernels."""
+    eager, replay = ">...UVWX<.", ">.GHI<."
     trace, _ = analyse(
         (eager + replay * 14) * 2,
-        *launched_from("UVWXGHI"),
+        *launched_from("GHI"),
+        "update t_kernel set first_stack = 1",
         "insert into t_name (id, name) values (1, 'pageable')",
         "update t_copy set host_memory = 1",
     )
