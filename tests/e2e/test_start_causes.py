@@ -137,6 +137,46 @@ def test_reading_something_else_is_not_put_down_to_an_open_file(here, weights, o
     assert read_of(record_script(here, source), weights).ns < 20 * MS
 
 
+NO_READING = {
+    "closed": "file.close()",
+    "replaced": "os.dup2(other, file.fileno())",
+    "moved": "file.seek(1 << 20)",
+    "joined": "more = open('more.bin', 'rb'); more.seek(1 << 20)",
+    "sipped": "threading.Thread(target=sip, daemon=True).start()",
+}
+
+
+@pytest.mark.parametrize("how", NO_READING)
+def test_a_change_to_an_open_file_gives_it_none_of_the_reading_around_it(here, weights, how):
+    (here.folder / "small").write_bytes(bytes(200_000))
+    (here.folder / "more.bin").write_bytes(bytes(2 << 20))
+    source = f"""
+        import threading
+        other = os.open('small', os.O_RDONLY); os.lseek(other, 9, os.SEEK_SET)
+        def sip():
+            while os.read(file.fileno(), 9): time.sleep(0.0003)
+        def read_other():
+            end = time.monotonic() + 0.2
+            while time.monotonic() < end: os.pread(other, 200_000, 0)
+        file = open('weights.bin', 'rb'); read_other(); {NO_READING[how]}; read_other()
+        work()
+        """
+    trace = record_script(here, source)
+    assert read_of(trace, weights).bytes < 200_000  # less than one read of the other file
+    assert read_of(trace, here.folder / "more.bin").bytes == 0
+
+
+@pytest.mark.parametrize("beside", ["/dev/null", "/dev/urandom"])
+def test_a_file_that_is_closed_as_soon_as_it_is_read_is_named(here, weights, beside):
+    source = f"""
+        other = open({beside!r}, 'rb')
+        for _ in range(8):
+            with open('weights.bin', 'rb', buffering=0) as file: file.read()
+        work()
+        """
+    assert 0.5 * (1 << 30) < read_of(record_script(here, source), weights).bytes < 1.01 * (1 << 30)
+
+
 def test_a_file_that_is_read_in_small_pieces_is_named(here, weights):
     source = """
         with open('weights.bin', 'rb', buffering=0) as file:

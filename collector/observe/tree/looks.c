@@ -87,8 +87,9 @@ static uint32_t stack_of_blocked(struct tree *tree, struct member *member,
 static void count(struct tree *tree, struct member *member, struct watched_thread *thread,
                   const struct task_status *status, struct look_entry *look) {
     struct task_io io = task_read_io(thread->io_fd);
+    bool was_elsewhere = reading_was_elsewhere(member, thread, io);
     if (thread->look) {
-        if (!reading_was_elsewhere(member, thread, io))
+        if (!was_elsewhere)
             look->read_bytes = io.read_bytes - thread->io.read_bytes;
         look->disk_bytes = io.disk_bytes - thread->io.disk_bytes;
         look->kernel_ns = status->kernel_ns - thread->kernel_ns;

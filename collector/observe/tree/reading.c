@@ -2,6 +2,7 @@
 
 #include "collector/base/memory.h"
 #include "collector/frameworks/frameworks.h"
+#include "common/hash.h"
 #include "common/urls.h"
 
 #include <limits.h>
@@ -53,7 +54,7 @@ void reading_note(struct tree *tree, struct member *member, int fd, const char *
     int64_t *before =
         keymap_get(&member->files.positions, &status.st_ino, sizeof status.st_ino, &is_new);
     files->count++;
-    files->last = (struct open_file){put_path(tree, target), fd};
+    files->last = (struct open_file){put_path(tree, target), fd, hash_text(target)};
     if (files->last.name == member->files.open.name)
         files->chosen = files->last;
     if (is_new || position != *before) {
@@ -71,23 +72,72 @@ void reading_choose(struct member *member, const struct open_files *files) {
                                                    : (struct open_file){0};
 }
 
+/* Negative once it is closed, even if another file has taken its descriptor. */
+static int64_t find_position(const struct member *member, const struct open_file *file) {
+    char target[PATH_MAX];
+    int64_t position = read_position(member, file->fd);
+    bool is_open = procfs_read_link(member->pid, file->fd, target, sizeof target) &&
+                   hash_text(target) == file->path_hash;
+    return is_open ? position : -1;
+}
+
+/* A step forward that is too short for the bytes is another thread's, unless the file is read in
+ * jumps or over and over. */
+static void note_motion(struct followed_file *followed, int64_t step, int64_t bytes) {
+    followed->has_gone_back |= step < 0;
+    bool has_moved = followed->has_gone_back ? step != 0 : step > bytes / 2;
+    followed->motion = has_moved ? MOTION_MOVING : MOTION_STILL;
+}
+
 /* The position stands still during one long read, and with pread, but only a large file or a device
- * gives so much at once. */
+ * gives so much at once. A file that has just been closed is taken to have gone on as it was. */
+static bool was_from_followed(const struct member *member, struct watched_thread *thread,
+                              int64_t bytes, bool is_large) {
+    struct followed_file *followed = &thread->followed;
+    bool has_endless_source = member->files.has_endless_source;
+    int64_t before = followed->position;
+    followed->position = find_position(member, &followed->file);
+    if (followed->position < 0 && before < 0)
+        return false;
+    /* The device may have been opened just after the last listing, and been read ever since. */
+    if (has_endless_source && !thread->knew_endless_source && !followed->position &&
+        thread->look->file == followed->file.name)
+        thread->look->read_bytes = 0;
+    thread->knew_endless_source = has_endless_source;
+    bool was_moving = followed->motion == MOTION_MOVING; /* a single move may be a seek */
+    if (followed->position >= 0 && before >= 0)
+        note_motion(followed, followed->position - before, bytes);
+    return (was_moving && followed->motion == MOTION_MOVING) ||
+           (is_large && !(has_endless_source && followed->motion == MOTION_STILL));
+}
+
+/* Beside a device only the position counts, and a second long read ends where the first did. */
+static bool starts_anew(const struct member *member, const struct followed_file *followed) {
+    const struct open_file *chosen = &member->files.open;
+    return chosen->name != followed->file.name || chosen->fd != followed->file.fd ||
+           followed->position < 0 ||
+           (member->files.has_endless_source && find_position(member, chosen) < followed->position);
+}
+
+/* The bytes go to the last look, so they are judged by the file that was chosen then. */
 bool reading_was_elsewhere(const struct member *member, struct watched_thread *thread,
                            struct task_io io) {
-    int64_t bytes = io.read_bytes - thread->io.read_bytes;
-    if (!member->files.open.name || !bytes)
-        return false;
-    int64_t before = thread->position;
-    thread->position = read_position(member, member->files.open.fd);
-    /* The device may have been opened just after the last listing, and been read ever since. */
-    if (member->files.has_endless_source && !thread->knew_endless_source && !thread->position &&
-        thread->look->file == member->files.open.name)
-        thread->look->read_bytes = 0;
-    thread->knew_endless_source = member->files.has_endless_source;
-    return thread->position == before && before >= 0 &&
-           (bytes < (io.reads - thread->io.reads) * LARGE_BYTES ||
-            member->files.has_endless_source);
+    const struct open_file *chosen = &member->files.open;
+    struct followed_file *followed = &thread->followed;
+    int64_t bytes = thread->look ? io.read_bytes - thread->io.read_bytes : 0;
+    bool is_large = bytes >= LARGE_BYTES && bytes >= (io.reads - thread->io.reads) * LARGE_BYTES;
+    bool is_elsewhere = false;
+    if (bytes && followed->file.name)
+        is_elsewhere = !was_from_followed(member, thread, bytes, is_large);
+    else if (bytes && chosen->name)
+        is_elsewhere = !is_large || member->files.has_endless_source;
+
+    if (!chosen->name)
+        *followed = (struct followed_file){0};
+    else if (starts_anew(member, followed))
+        *followed =
+            (struct followed_file){.file = *chosen, .position = find_position(member, chosen)};
+    return is_elsewhere;
 }
 
 /* Several files, such as a model's shards, go by the folder that they share. */

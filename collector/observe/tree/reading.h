@@ -19,7 +19,8 @@ void reading_note(struct tree *tree, struct member *member, int fd, const char *
                   struct open_files *files);
 void reading_choose(struct member *member, const struct open_files *files);
 
-/* Whether what a thread has read since its last look can't have come from the chosen file. */
+/* For each look: whether a file is chosen, and nothing shows that what the thread has read since
+ * its last look came from it. */
 bool reading_was_elsewhere(const struct member *member, struct watched_thread *thread,
                            struct task_io io);
 

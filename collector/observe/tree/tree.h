@@ -21,6 +21,22 @@ static inline int64_t pause_after(int64_t work_before_ns, int64_t share, int64_t
     return pause_ns > least_ns ? pause_ns : least_ns;
 }
 
+struct open_file {
+    uint32_t name; /* 0 for none */
+    int fd;
+    uint64_t path_hash;
+};
+
+enum motion { MOTION_UNSEEN, MOTION_STILL, MOTION_MOVING };
+
+/* Its process's large file, as a thread's looks have found it. */
+struct followed_file {
+    struct open_file file;
+    int64_t position;   /* negative once it is closed */
+    enum motion motion; /* of the position, when the thread last had read something */
+    bool has_gone_back;
+};
+
 struct watched_thread {
     struct task task;
     int io_fd;
@@ -30,7 +46,7 @@ struct watched_thread {
     struct task_io io;
     int64_t kernel_ns;
     int64_t faults;
-    int64_t position;         /* of its process's large file, when it last had read something */
+    struct followed_file followed;
     bool knew_endless_source; /* at the last look that found it had read */
     int64_t deadline_ns;      /* the earliest at which its wait can run out, or 0 */
     bool awaits_client;
@@ -48,11 +64,6 @@ struct interpreter_state {
     bool has_cache_prefix;
     int64_t next_search_ns;
     int64_t listed_ns; /* when its threads were last listed */
-};
-
-struct open_file {
-    uint32_t name; /* 0 for none */
-    int fd;
 };
 
 struct file_state {
