@@ -72,7 +72,8 @@ void reading_choose(struct member *member, const struct open_files *files) {
                                                    : (struct open_file){0};
 }
 
-/* Negative once it is closed, even if another file has taken its descriptor. */
+/* Negative once it is closed, even if another file has taken its descriptor. That file is told by
+ * a hash, which keeps its path out of the log. */
 static int64_t find_position(const struct member *member, const struct open_file *file) {
     char target[PATH_MAX];
     int64_t position = read_position(member, file->fd);
@@ -111,12 +112,15 @@ static bool was_from_followed(const struct member *member, struct watched_thread
            (is_large && !(has_endless_source && followed->motion == MOTION_STILL));
 }
 
-/* Beside a device only the position counts, and a second long read ends where the first did. */
-static bool starts_anew(const struct member *member, const struct followed_file *followed) {
+/* Beside a device only the position counts, and a second long read ends where the first did. A look
+ * that found bytes has read the position already. */
+static bool starts_anew(const struct member *member, const struct followed_file *followed,
+                        int64_t bytes) {
     const struct open_file *chosen = &member->files.open;
     return chosen->name != followed->file.name || chosen->fd != followed->file.fd ||
            followed->position < 0 ||
-           (member->files.has_endless_source && find_position(member, chosen) < followed->position);
+           (member->files.has_endless_source && !bytes &&
+            find_position(member, chosen) < followed->position);
 }
 
 /* The bytes go to the last look, so they are judged by the file that was chosen then. */
@@ -134,7 +138,7 @@ bool reading_was_elsewhere(const struct member *member, struct watched_thread *t
 
     if (!chosen->name)
         *followed = (struct followed_file){0};
-    else if (starts_anew(member, followed))
+    else if (starts_anew(member, followed, bytes))
         *followed =
             (struct followed_file){.file = *chosen, .position = find_position(member, chosen)};
     return is_elsewhere;
