@@ -198,6 +198,20 @@ def test_a_read_has_only_the_figures_that_are_known(here, trace, read, from_disk
     assert f"100% {words} Loop:" in opening(here)
 
 
+@pytest.mark.parametrize(
+    ("cause", "named_ms", "words"),
+    [
+        ("file_read", 2, "unknown 200 ms Loop:"),
+        ("file_read", 50, "unknown 200 ms, a.py 50.0 ms Loop:"),
+        ("file_read", 300, "a.py 300 ms Loop:"),
+        ("import", 2, "unknown 200 ms Loop:"),
+    ],
+)
+def test_a_small_subject_does_not_stand_for_what_has_no_name(here, trace, cause, named_ms, words):
+    give_start(trace.path, [part(cause, named_ms, "/m/a.py"), part(cause, 200)])
+    assert f"100% {words}" in opening(here)
+
+
 def test_much_that_is_unexplained_is_said_plainly(here, trace):
     give_start(trace.path, [part("import", 790), part("unexplained", 210), part("idle", 5000)])
     assert "21% of the start is unexplained" in opening(here)

@@ -24,17 +24,22 @@ SELECT cause, sum(ns) AS ns, sum(bytes) AS bytes
 FROM r_start_part GROUP BY cause ORDER BY 2 DESC, cause;
 
 -- With max(), the stack is that of the largest row. A subject that is its site's function is NULL.
+-- What has no name is listed where it is the largest, or a small part would stand for the whole. An
+-- upload's whole has words of its own.
 -- @text_start_subjects(cause text) -> rows(subject text, stack, ns, bytes, disk_bytes)
 WITH summed AS (
     SELECT subject, site, stack, max(ns), sum(ns) AS all_ns, sum(bytes) AS bytes,
         sum(disk_bytes) AS disk_bytes
-    FROM r_start_part WHERE cause = :cause AND coalesce(subject, site) NOT NULL
-    GROUP BY subject, site
+    FROM r_start_part WHERE cause = :cause GROUP BY subject, site
 )
-SELECT CASE WHEN site IS NULL OR subject IS NOT (SELECT function FROM sites WHERE stack = s.stack)
+SELECT CASE WHEN site IS NULL THEN coalesce(subject, 'unknown')
+        WHEN subject IS NOT (SELECT function FROM sites WHERE stack = s.stack)
         THEN subject END AS subject,
     CASE WHEN site NOT NULL THEN stack END AS stack, all_ns AS ns, bytes, disk_bytes
-FROM summed AS s ORDER BY all_ns DESC, s.subject, site LIMIT 8;
+FROM summed AS s
+WHERE coalesce(s.subject, site) NOT NULL OR (:cause != 'upload'
+    AND all_ns > (SELECT max(all_ns) FROM summed WHERE coalesce(subject, site) NOT NULL))
+ORDER BY all_ns DESC, s.subject, site LIMIT 8;
 
 -- @text_start_processes() -> rows(process, ns, command text, later)
 SELECT process, ns,
