@@ -290,3 +290,46 @@ def test_a_job_that_serves_its_metrics_is_not_ready_for_that(here):
         threading.Thread(target=socket.create_server(('127.0.0.1', 0)).accept, daemon=True).start()
         awaited(); work()"""
     assert "ready" not in milestones(play(here, source))
+
+
+ON_A_LOCAL_SOCKET = """
+        import socket
+        def serve():
+            listener = socket.create_server('s', family=socket.AF_UNIX)
+            with listener.accept()[0] as peer: peer.recv(1)
+            listener.accept()
+        def serve_aside():
+            threading.Thread(target=serve, daemon=True).start(); time.sleep(0.8)
+        def ask():
+            while not os.path.exists('s'): time.sleep(0.01)
+            time.sleep(0.2)
+            with socket.socket(socket.AF_UNIX) as server: server.connect('s'); time.sleep(0.4)
+        work(); time.sleep(0.2)
+        if not (child := os.fork()): {child}; os._exit(0)
+        {parent}; os.kill(child, 9)"""
+
+
+def serve_an_unseen_client(here, child, parent):
+    """A connection is often over before the watcher has seen who made it."""
+    trace = play(here, ON_A_LOCAL_SOCKET.format(child=child, parent=parent))
+    assert trace.rows("select * from t_held where kind = 'accepted'")
+    trace.change("delete from t_held where kind = 'connection'")
+    here.accspy("analyse", trace.path)
+    return trace
+
+
+@pytest.mark.parametrize("parts", [("serve_aside()", "ask()"), ("ask()", "serve_aside()")])
+def test_a_job_whose_workers_pass_it_data_over_a_socket_is_not_ready_for_that(here, parts):
+    assert "ready" not in milestones(serve_an_unseen_client(here, *parts))
+
+
+def test_a_server_on_a_local_socket_is_ready_after_its_own_warm_up(here):
+    moments = milestones(serve_an_unseen_client(here, "serve()", "ask()"))
+    assert moments["ready"] > moments["first_result"]
+
+
+def test_with_no_workers_a_local_socket_may_be_served_from_another_thread(here):
+    trace = serve_an_unseen_client(here, "ask()", "serve_aside()")
+    trace.change("update t_member set python_minor = null where is_fork")
+    here.accspy("analyse", trace.path)
+    assert "ready" in milestones(trace)

@@ -95,10 +95,26 @@ struct result ends_find_result(struct scene *scene) {
     return best;
 }
 
-static bool has_outside_client(const struct scene *scene, const struct member *member) {
-    for (size_t i = 0; i < scene->held_count; i++)
-        if (scene->held[i].member == member && scene->held[i].kind == END_ACCEPTED &&
-            !scene_first_holder(scene, scene->held[i].far_end))
+static bool has_python_peer(const struct scene *scene, const struct member *member, int64_t ns) {
+    for (const struct member *other = scene->members; other < scene->members + scene->member_count;
+         other++)
+        if (other->pid != member->pid && other->python_minor > 0 && other->life.start_ns <= ns &&
+            ns <= other->life.end_ns)
+            return true;
+    return false;
+}
+
+/* A brief client is seldom seen. So that tells nothing where Python's processes may be passing
+ * descriptors to one another, as each does that from a second thread, over a local socket. */
+static bool has_outside_client(const struct scene *scene, const struct thread *thread,
+                               enum end_kind listener) {
+    const struct member *member = thread->member;
+    bool may_share =
+        listener == END_LOCAL_LISTENER && member->python_minor > 0 && thread->tid != member->pid;
+    for (const struct held_end *end = scene->held; end < scene->held + scene->held_count; end++)
+        if (end->member == member && end->kind == END_ACCEPTED &&
+            !scene_first_holder(scene, end->far_end) &&
+            !(may_share && has_python_peer(scene, member, end->found_ns)))
             return true;
     return false;
 }
@@ -113,7 +129,7 @@ static int64_t find_served_end(const struct scene *scene, const struct thread *t
                 ? end->kind == END_INPUT && span_ns(look->span) > REAL_WAIT_NS &&
                       thread->member->process != UNKNOWN && !scene_first_holder(scene, end->far_end)
                 : (end->kind == END_LISTENER && is_script) ||
-                      (end_listens(end->kind) && has_outside_client(scene, thread->member)))
+                      (end_listens(end->kind) && has_outside_client(scene, thread, end->kind)))
             return end->far_end;
     }
     return 0;
